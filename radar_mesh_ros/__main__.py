@@ -1,0 +1,8 @@
+"""`python -m radar_mesh_ros`."""
+
+import sys
+
+from .cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Bodies in SMPL-X's layout: rotations, kinematics, skinning, and the `Person` users receive."""

@@ -1,0 +1,57 @@
+"""The voxel grid that a model sees, and a person's region of interest (RoI) in it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .arrays import Floats, Ints
+
+ROI_SHAPE = (32, 32, 24)
+"""Voxels along x, y and z."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A box of voxels in the floor frame. The default is M4Human's."""
+
+    origin: tuple[float, float, float] = (0.5, -3.0, 0.0)
+    """Centre of the first voxel [m]."""
+    voxel: tuple[float, float, float] = (0.05, 0.05, 0.1)
+    """Voxel size [m]."""
+    shape: tuple[int, int, int] = (111, 121, 31)
+
+    @cached_property
+    def _columns(self) -> tuple[Floats, Floats]:
+        return np.array(self.origin, np.float32)[:, None], np.array(self.voxel, np.float32)[:, None]
+
+    def index(self, xyz: Floats) -> Floats:
+        """Fractional voxel indices (3, point) of positions (3, point) [m, floor frame]."""
+        origin, voxel = self._columns
+        return (xyz - origin) / voxel
+
+    def position(self, index: Floats | Ints) -> Floats:
+        """Positions (3, point) [m, floor frame] of voxel indices (3, point)."""
+        origin, voxel = self._columns
+        return index.astype(np.float32) * voxel + origin
+
+    def nearest(self, xyz: Floats) -> Ints:
+        """Indices (3, point) of the voxels that hold positions (3, point) [m, floor frame]."""
+        # The extra hundredth keeps a lattice that lies on voxel borders from rounding both ways.
+        return np.floor(self.index(xyz) + np.float32(0.51)).astype(np.int32)
+
+    def roi_corner(self, centre: Floats) -> Ints:
+        """First voxel (3,) of the RoI around a (3,) position [m, floor frame].
+
+        The RoI may overhang the grid's sides, so the person stays central, but not its floor.
+        """
+        corner = self.nearest(centre[:, None])[:, 0] - np.array(ROI_SHAPE, np.int32) // 2
+        corner[2] = min(max(corner[2], 0), self.shape[2] - ROI_SHAPE[2])
+        return corner
+
+    def margin(self, xy: Floats) -> float:
+        """Distance [m] from a floor position to the nearest side of the grid; negative outside."""
+        return min(
+            min(float(value) - low, low + step * (count - 1) - float(value))
+            for value, low, step, count in zip(xy[:2], self.origin, self.voxel, self.shape, strict=False)
+        )

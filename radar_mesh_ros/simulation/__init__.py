@@ -1,0 +1,1 @@
+"""Synthetic radar: motion, bodies and rooms in, labelled scenes out."""

@@ -1,0 +1,1 @@
+"""Sensors, bags and datasets, all yielding the same frames."""

@@ -1,0 +1,115 @@
+"""Prepared datasets: folders of labelled scenes, `<dataset>/<split>/<name>.npz`."""
+
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..body.skeleton import JOINTS
+from ..errors import RecordingError
+from ..files import replacing
+from ..frames import Frame, Mount
+
+FORMAT = 1
+_MILLIMETRES = 1000
+_LABELS = ("joints", "joint_weights", "rotvecs", "betas", "gender")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The truth about the people in a scene, in the sensor frame."""
+
+    joints: Floats
+    """(person, frame, 22, 3) [m]."""
+    joint_weights: Floats = field(default_factory=lambda: np.ones(JOINTS, np.float32))
+    """(22,) 1 where the label is SMPL-X's joint, less where it is only near it, 0 if unknown."""
+    rotvecs: Floats | None = None
+    """(person, frame, 22, 3) root and body pose [rad]; None where labels are skeletons only."""
+    betas: Floats | None = None
+    """(person, beta)."""
+    gender: Floats | None = None
+    """(person,) 1 male, 0 female."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Some seconds of radar with the truth about who was there."""
+
+    stamps: Floats
+    """(frame,) [s]."""
+    points: Floats
+    """(point, 4 or 5) every frame's points in turn, as in `Frame.points`."""
+    offsets: Ints
+    """(frame + 1,) where each frame's points start."""
+    mount: Mount
+    labels: Labels
+    tags: dict[str, str]
+    """`origin` (real or simulated), `dataset`, and `kind`, `subject` and `action` where known."""
+
+    @classmethod
+    def of(
+        cls, stamps: Floats, frames: Sequence[Floats], mount: Mount, labels: Labels, tags: dict[str, str]
+    ) -> "Scene":
+        """A scene from one array of points per frame."""
+        offsets = np.cumsum([0, *map(len, frames)])
+        return cls(stamps, np.concatenate(frames), offsets, mount, labels, tags)
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def frame_points(self, index: int) -> Floats:
+        """One frame's points."""
+        return self.points[self.offsets[index] : self.offsets[index + 1]]
+
+    def frames(self) -> Iterator[Frame]:
+        """The frames in order."""
+        for index, stamp in enumerate(self.stamps):
+            yield Frame(round(stamp * 1e9), self.frame_points(index))
+
+
+def save_scene(scene: Scene, path: Path, compress: bool = False) -> None:
+    """Write a scene, with its points rounded to a millimetre."""
+    about = {"format": FORMAT, "mount": [scene.mount.height, scene.mount.pitch], "tags": scene.tags}
+    arrays = {
+        "about": np.array(json.dumps(about)),
+        "stamps": scene.stamps,
+        "offsets": scene.offsets,
+        "xyz_mm": np.rint(scene.points[:, :3].T * _MILLIMETRES).clip(-32767, 32767).astype("i2", order="C"),
+        "values": scene.points[:, 3:].T.astype(np.float32, order="C"),
+    }
+    for name in _LABELS:
+        if (label := getattr(scene.labels, name)) is not None:
+            arrays[name] = label.astype(np.float32)
+    with replacing(path) as partial, partial.open("wb") as file:
+        (np.savez_compressed if compress else np.savez)(file, **arrays)
+
+
+def load_scene(path: Path) -> Scene:
+    """Read a scene written by `save_scene`."""
+    try:
+        with np.load(path) as file:
+            about = json.loads(file["about"].item())
+            if about["format"] > FORMAT:
+                raise RecordingError(f"{path} is in scene format {about['format']}. Upgrade radar_mesh_ros.")
+            points = np.concatenate([file["xyz_mm"] / np.float32(_MILLIMETRES), file["values"]]).T
+            labels = Labels(**{name: file[name] for name in _LABELS if name in file})
+            mount = Mount(*about["mount"])
+            return Scene(file["stamps"], points, file["offsets"], mount, labels, about["tags"])
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise RecordingError(
+            f"{path} is not a readable scene ({error}). Delete it and rerun `simulate` or `prepare`."
+        ) from error
+
+
+def scene_paths(dataset: Path, split: str) -> list[Path]:
+    """The scenes of one split, in order."""
+    paths = sorted((dataset / split).glob("*.npz"))
+    if not paths:
+        splits = sorted({path.parent.name for path in dataset.glob("*/*.npz")})
+        fix = f"It has {', '.join(splits)}." if splits else "Make it with `radar-mesh simulate` or `prepare`."
+        raise RecordingError(f"{dataset} has no scenes in a split named {split}. {fix}")
+    return paths
