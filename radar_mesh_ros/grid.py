@@ -1,5 +1,6 @@
 """The voxel grid that a model sees, and a person's region of interest (RoI) in it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,17 @@ class Grid:
     def _columns(self) -> tuple[Floats, Floats]:
         return np.array(self.origin, np.float32)[:, None], np.array(self.voxel, np.float32)[:, None]
 
+    @cached_property
+    def limits(self) -> Ints:
+        """(3, 1) the shape, unsigned, so that one comparison also rejects negative indices."""
+        return np.array(self.shape, np.uint32)[:, None]
+
+    def count_near(self, voxels: Ints, x: float, y: float, radius: float) -> int:
+        """How many (3, point) indices lie within `radius` of a floor position, along x and y [m]."""
+        near = np.abs(voxels[0] - round((x - self.origin[0]) / self.voxel[0])) <= round(radius / self.voxel[0])
+        near &= np.abs(voxels[1] - round((y - self.origin[1]) / self.voxel[1])) <= round(radius / self.voxel[1])
+        return int(np.count_nonzero(near))
+
     def index(self, xyz: Floats) -> Floats:
         """Fractional voxel indices (3, point) of positions (3, point) [m, floor frame]."""
         origin, voxel = self._columns
@@ -49,7 +61,7 @@ class Grid:
         corner[2] = min(max(corner[2], 0), self.shape[2] - ROI_SHAPE[2])
         return corner
 
-    def margin(self, xy: Floats) -> float:
+    def margin(self, xy: Sequence[float] | Floats) -> float:
         """Distance [m] from a floor position to the nearest side of the grid; negative outside."""
         return min(
             min(float(value) - low, low + step * (count - 1) - float(value))

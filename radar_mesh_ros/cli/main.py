@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..errors import reporting
 
-COMMANDS = ("simulate",)
+COMMANDS = ("simulate", "prepare", "train")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,26 @@
+"""Layers that several networks use."""
+
+from torch import Tensor, nn
+
+
+def conv2d(inputs: int, outputs: int, stride: int | tuple[int, int] = 1, dilation: int = 1, kernel: int = 3) -> nn.Sequential:
+    """Convolution, batch norm, ReLU."""
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, dilation * ((kernel - 1) // 2), dilation, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def conv3d(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    """3 x 3 x 3 convolution, batch norm, ReLU."""
+    convolution = nn.Conv3d(inputs, outputs, 3, stride, 1, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm3d(outputs), nn.ReLU(inplace=True))
+
+
+def mlp(*widths: int) -> nn.Sequential:
+    """Linear layers, each followed by a ReLU."""
+    pairs = zip(widths, widths[1:], strict=False)
+    return nn.Sequential(*(layer for a, b in pairs for layer in (nn.Linear(a, b), nn.ReLU(inplace=True))))
+
+
+def enlarge(features: Tensor, like: Tensor) -> Tensor:
+    """Repeat the cells of a (batch, channel, ...) map until it is as large as another."""
+    return nn.functional.interpolate(features, size=like.shape[2:])

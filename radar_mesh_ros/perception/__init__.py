@@ -1,0 +1,1 @@
+"""Running a model: stage 1, tracking, stage 2, and the `Pipeline` that chains them."""

@@ -1,0 +1,77 @@
+"""Cleaning a frame, and freeing it of its intensity scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Floats, Ints
+from ..errors import FrameError
+from ..frames import MAX_POINTS, Mount
+from .design import Design
+
+_FAINTEST = 0.04
+"""A tensor's voxels under this share of the peak are dropped, as most radars do themselves."""
+_FASTEST = 5.0
+"""Radial velocities are clipped to this [m/s]."""
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """The usable points of one frame. Points run along the last axis, where NumPy is fastest."""
+
+    rows: Floats
+    """(5, point) x y z [m, sensor frame], level from 0 to 1, velocity [m/s] or NaN."""
+    voxels: Ints
+    """(3, point) indices in the grid."""
+
+    @property
+    def levels(self) -> Floats:
+        """(point,) the square root of the intensity's share of the peak, or of its rank."""
+        return self.rows[3]
+
+
+def as_points(points: ArrayLike) -> Floats:
+    """Check a user's frame, and return it as float32 (point, 4 or 5)."""
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            array = np.asarray(points, np.float32)
+    except (TypeError, ValueError) as error:
+        raise FrameError(f"points must be a plain array of numbers, (N, 4) or (N, 5): {error}") from error
+    if array.shape == (0,):
+        return array.reshape(0, 4)
+    if array.ndim != 2 or array.shape[1] not in (4, 5):
+        raise FrameError(f"points has shape {array.shape}. Give (N, 4) x y z intensity, or (N, 5) with velocity.")
+    if len(array) > MAX_POINTS:
+        raise FrameError(f"The frame has {len(array):,} points; the limit is {MAX_POINTS:,}. Send only non-zero voxels.")
+    return array
+
+
+def to_voxels(xyz: Floats, mount: Mount, design: Design) -> Ints:
+    """(3, point) grid indices of (3, point) positions [m, sensor frame]."""
+    return design.grid.nearest(mount.rotation @ xyz + mount.antenna[:, None])
+
+
+def clean(points: Floats, mount: Mount, design: Design) -> Cloud:
+    """Drop what is not finite, not ahead of the antenna or not in the grid, and level the rest."""
+    rows = np.empty((5, len(points)), np.float32)
+    rows[: points.shape[1]] = points.T
+    with np.errstate(over="ignore", invalid="ignore"):
+        voxels = to_voxels(rows[:3], mount, design)
+        usable = (voxels.view(np.uint32) < design.grid.limits).all(0) & (rows[0] > 0)
+        usable &= np.isfinite(rows[:4]).all(0)
+        if design.radar == "tensor":
+            peak = rows[3].max(where=usable, initial=0)
+            usable &= rows[3] > _FAINTEST * peak
+    if not usable.all():
+        rows, voxels = rows.compress(usable, 1), voxels.compress(usable, 1)
+    if design.radar == "tensor":
+        shares = rows[3] / peak
+    else:
+        ordered = np.sort(rows[3])
+        shares = (ordered.searchsorted(rows[3]) + ordered.searchsorted(rows[3], "right")) / (2 * len(ordered))
+    rows[3] = np.sqrt(shares)
+    # A driver without Doppler may still send the field, filled with zeros.
+    has_doppler = points.shape[1] == 5 and np.any(np.abs(rows[4]) > 0)
+    rows[4] = rows[4].clip(-_FASTEST, _FASTEST) if has_doppler else np.nan
+    return Cloud(rows, voxels)

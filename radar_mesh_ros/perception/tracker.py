@@ -1,0 +1,186 @@
+"""Turning each frame's detections into people who keep their ids, and who stay when they fade."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..body.person import State
+from ..grid import Grid
+
+MAX_SEEN = 8
+"""Most people followed at once. Held people do not count."""
+MAX_HELD = 16
+"""Most people held at once. Beyond it, whoever has been unseen longest is forgotten."""
+
+DETECTION_FLOOR = 0.2
+"""Weaker detections are ignored."""
+_DOUBT = 1.0
+"""Log odds that a detection must exceed to count for a new person rather than against."""
+_PROOF = 3.0
+"""Log odds, summed over frames, at which a candidate becomes a person."""
+_GATE = 0.7
+"""Farthest a detection may be from where its track is expected [m]. It grows while unseen."""
+_WIDEST_GATE = 1.1
+_SAME_PLACE = 0.3
+"""Two pelvises cannot be closer than this [m]."""
+_FADE_SECONDS = 0.6
+"""How long a person may go undetected before being held or dropped."""
+_SPEED_SECONDS = 0.5
+_WALKING = 0.5
+"""Someone who vanishes at more than this speed has left [m/s]."""
+_EDGE = 0.2
+"""So has someone who vanishes this near the side of the grid [m]."""
+_SURE, _SURE_SECONDS = 0.9, 0.75
+"""Only a person detected so surely for so long is held, or a passing ghost would stay for ever."""
+
+
+@dataclass(frozen=True)
+class Detection:
+    """A peak of the localiser's heat map."""
+
+    centre: tuple[float, float, float]
+    """The pelvis [m, floor frame]."""
+    probability: float
+    fresh: bool
+    """Whether this frame has points there. If not, the localiser is going by its memory."""
+
+
+@dataclass
+class Track:
+    """One person, or a candidate for one."""
+
+    centre: tuple[float, float, float]
+    """[m, floor frame]."""
+    born: float
+    last_seen: float
+    confidence: float
+    id: int = 0
+    """0 while a candidate."""
+    state: State = State.SEEN
+    velocity: tuple[float, float] = (0.0, 0.0)
+    """When last there were points [m/s]."""
+    evidence: float = 0.0
+    sure_seconds: float = 0.0
+    trail: deque[tuple[float, float, float]] = field(default_factory=deque)
+    """Recent time, x and y."""
+
+    def coast(self, elapsed: float) -> None:
+        """Move on at the last known velocity, if that was a walk."""
+        if math.hypot(*self.velocity) > _WALKING:
+            x, y, z = self.centre
+            self.centre = x + self.velocity[0] * elapsed, y + self.velocity[1] * elapsed, z
+
+    def follow(self, detection: Detection, now: float, elapsed: float) -> None:
+        """Move to a detection."""
+        self.centre, self.last_seen = detection.centre, now
+        if detection.probability > _SURE:
+            self.sure_seconds += elapsed
+        if detection.fresh:
+            x, y, _ = detection.centre
+            self.trail.append((now, x, y))
+            while now - self.trail[0][0] > _SPEED_SECONDS:
+                self.trail.popleft()
+            then, x0, y0 = self.trail[0]
+            span = max(now - then, _SPEED_SECONDS / 2)
+            self.velocity = (x - x0) / span, (y - y0) / span
+
+    def distance(self, centre: Sequence[float]) -> float:
+        """Along the floor [m]."""
+        return math.dist(self.centre[:2], centre[:2])
+
+
+class Tracker:
+    """Follows detections from frame to frame."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._tracks: list[Track] = []
+        self._last_id = 0
+        self.now = 0.0
+        """Seconds of frames so far."""
+
+    def reset(self) -> None:
+        """Forget everyone. Ids are not used again."""
+        self._tracks = []
+
+    def clear_held(self) -> int:
+        """Forget the held people, and return how many there were."""
+        before = len(self._tracks)
+        self._tracks = [track for track in self._tracks if track.state == State.SEEN]
+        return before - len(self._tracks)
+
+    def skip(self, seconds: float) -> None:
+        """Pass a time without frames, in which everyone faded."""
+        self.now += seconds
+        self._tracks = [track for track in self._tracks if self._stays(track)]
+
+    def update(self, detections: Sequence[Detection], elapsed: float) -> list[Track]:
+        """Take a frame's detections, likeliest first, and return the people in order of id."""
+        self.now += elapsed
+        for track in self._tracks:
+            track.coast(elapsed)
+        matches, unclaimed = self._associate(detections)
+        room = 2 * MAX_SEEN - sum(track.state == State.SEEN for track in self._tracks)
+        for detection in unclaimed[: max(room, 0)]:
+            matches[len(self._tracks)] = detection
+            self._tracks.append(Track(detection.centre, self.now, self.now, detection.probability))
+        for index, track in enumerate(self._tracks):
+            self._observe(track, matches.get(index), elapsed)
+        self._tracks = [track for track in self._tracks if self._stays(track)]
+        held = sorted((track for track in self._tracks if track.state == State.HELD), key=lambda t: -t.last_seen)
+        for track in held[MAX_HELD:]:
+            self._tracks.remove(track)
+        return sorted((track for track in self._tracks if track.id), key=lambda track: track.id)
+
+    def _associate(self, detections: Sequence[Detection]) -> tuple[dict[int, Detection], list[Detection]]:
+        """Pair tracks with detections, nearest first. People choose before candidates do."""
+        pairs = []
+        for index, track in enumerate(self._tracks):
+            gate = min(_GATE + (self.now - track.last_seen) / 2, _WIDEST_GATE)
+            for number, detection in enumerate(detections):
+                if (distance := track.distance(detection.centre)) < gate:
+                    reluctance = _SAME_PLACE * (track.state == State.HELD) + (1 - detection.probability) / 2
+                    pairs.append((not track.id, distance + reluctance, index, number))
+        matches: dict[int, Detection] = {}
+        unclaimed = dict(enumerate(detections))
+        for _, _, index, number in sorted(pairs):
+            if index not in matches and number in unclaimed:
+                matches[index] = unclaimed.pop(number)
+        return matches, list(unclaimed.values())
+
+    def _observe(self, track: Track, detection: Detection | None, elapsed: float) -> None:
+        probability = min(detection.probability, 0.9999) if detection else DETECTION_FLOOR / 2
+        if not track.id or track.state == State.HELD:
+            # A held person wakes on the same proof as a new one, or clutter would lead them away.
+            track.evidence = max(track.evidence, 0) + math.log(probability / (1 - probability)) - _DOUBT
+            seen = sum(other.state == State.SEEN and other.id > 0 for other in self._tracks)
+            if track.evidence >= _PROOF and seen < MAX_SEEN:
+                if not track.id:
+                    track.id = self._last_id = self._last_id + 1
+                track.state, track.confidence = State.SEEN, probability
+        if track.state == State.SEEN and detection:
+            track.follow(detection, self.now, elapsed)
+        if track.state == State.SEEN:
+            track.confidence += (probability - track.confidence) * (1 - math.exp(-elapsed / 0.5))
+
+    def _stays(self, track: Track) -> bool:
+        """Whether to keep a track. One that has faded in place becomes held."""
+        unseen = self.now - track.last_seen
+        if not track.id:
+            return track.evidence > 0 and unseen < _FADE_SECONDS
+        if unseen == 0:
+            return True
+        others = [other for other in self._tracks if other.id and other.last_seen == self.now]
+        if track.state == State.HELD:
+            return all(track.distance(other.centre) > _SAME_PLACE for other in others)
+        if unseen < _FADE_SECONDS:
+            return True
+        # Someone who appeared close by just as this track faded is the same person.
+        replaced = any(o.born > track.last_seen - _FADE_SECONDS and track.distance(o.centre) < _GATE for o in others)
+        left = math.hypot(*track.velocity) > _WALKING or self._grid.margin(track.centre) < _EDGE
+        if replaced or left or track.sure_seconds < _SURE_SECONDS:
+            return False
+        track.state, track.velocity, track.evidence = State.HELD, (0.0, 0.0), 0.0
+        track.confidence = max(track.confidence, 0.5)
+        return True

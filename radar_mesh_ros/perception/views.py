@@ -1,0 +1,70 @@
+"""What the localiser sees of the whole room."""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..frames import Mount
+from ..grid import Grid
+from .cloud import Cloud
+from .design import Design
+
+CELL = 4
+"""Voxels along each side of one cell of the localiser's heat map."""
+BANDS = 8
+"""Height bands of the default localiser, three voxels each; the last takes all that is higher."""
+MEMORY_SECONDS = (0.3, 1.5)
+"""Time constants of the two fading images that show what has moved and what has always been there."""
+
+
+def padded_shape(grid: Grid) -> tuple[int, int, int]:
+    """The grid's shape, rounded up so that it can be halved three times."""
+    x, y, z = (-(-count // 8) * 8 for count in grid.shape)
+    return x, y, z
+
+
+def cell_centres(grid: Grid) -> Floats:
+    """(2, x cell, y cell) the middle of each heat-map cell [m, floor frame]."""
+    x, y, _ = padded_shape(grid)
+    cells = np.indices((x // CELL, y // CELL, 1))
+    return grid.position(cells.reshape(3, -1) * CELL + (CELL - 1) / 2)[:2].reshape(2, x // CELL, y // CELL)
+
+
+def brightest(shape: tuple[int, ...], flat: Ints, values: Floats) -> Floats:
+    """An array of `shape` that holds the largest of the values at each flat index, otherwise 0."""
+    array = np.zeros(math.prod(shape), np.float32)
+    np.maximum.at(array, flat, values)
+    return array.reshape(shape)
+
+
+class Views:
+    """Makes the localiser's inputs, frame after frame."""
+
+    def __init__(self, design: Design, mount: Mount) -> None:
+        self._paper = design.paper
+        self._shape = x, y, _ = padded_shape(design.grid)
+        self._height = np.array([[mount.height]], np.float32)
+        self._images = np.zeros((1 + len(MEMORY_SECONDS), BANDS, x // 2, y // 2), np.float32)
+
+    def forget(self) -> None:
+        """Start again, as if no frame had been seen."""
+        self._images[:] = 0
+
+    def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
+        """Inputs with a batch axis of one, `elapsed` seconds after the last. The next call reuses them."""
+        x, y, z = cloud.voxels
+        nx, ny, nz = self._shape
+        if self._paper:
+            return {
+                "top": brightest((1, 1, nx, ny), x * ny + y, cloud.levels),
+                "side": brightest((1, 1, nx, nz), x * nz + z, cloud.levels),
+                "front": brightest((1, 1, ny, nz), y * nz + z, cloud.levels),
+            }
+        now = self._images[0]
+        flat = (np.minimum(z // 3, BANDS - 1) * (nx // 2) + (x >> 1)) * (ny // 2) + (y >> 1)
+        now[:] = np.bincount(flat, cloud.levels, now.size).reshape(now.shape)
+        for image, seconds in zip(self._images[1:], MEMORY_SECONDS, strict=True):
+            # The constant keeps what fades from becoming denormal, which is slow to compute with.
+            image += (now - image) * np.float32(1 - math.exp(-elapsed / seconds)) + np.float32(1e-12)
+        return {"slices": self._images.reshape(1, -1, nx // 2, ny // 2), "height": self._height}

@@ -1,0 +1,1 @@
+"""Preparing data, training, exporting and scoring."""

@@ -1,0 +1,124 @@
+"""Training the default stage 2: long lanes of tracks, cut into batches that hand their memory on."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ..body.model import BodyModel
+from ..body.skeleton import JOINT, JOINTS, pose_body
+from ..networks.recurrent import RecurrentRecovery
+from ..perception.outputs import Estimate
+from ..perception.roi import POINT_FEATURES
+from .task import Batch, Corpus
+from .tracks import ELAPSED, Tracks, load_tracks
+
+COVERAGE = 0.9
+_CHUNKS = 8
+_CHUNK_FRAMES = {"volume": 16, "points": 32}
+_DOPPLER = [POINT_FEATURES.index(name) for name in ("velocity", "has_velocity")]
+
+
+def _stiffness() -> Tensor:
+    """(22, 1, 3) how strongly each joint's x, y and z axes are kept at rest when only a skeleton is known.
+
+    Positions say nothing of twist, hands or feet. A hinge keeps its own axis and is otherwise free.
+    """
+    free = {"pelvis": [0, 0, 0], "knee": [1, 0, 0], "elbow": [0, 1, 0], "hip": [0.2, 0, 0], "shoulder": [0, 0, 0.02], "collar": [0.3] * 3}
+    return torch.tensor([free.get(name.split("_")[-1], [0.6] * 3) for name in JOINT])[:, None]
+
+
+def rest_joints(body: BodyModel, betas: Tensor, male: Tensor) -> Tensor:
+    """(..., 22, 3) rest skeletons [m] of (..., beta) shapes, mixing the templates by (...) `male`."""
+    female, man = (
+        betas.new_tensor(template.rest) + (betas @ betas.new_tensor(template.rest_dirs).flatten(0, 1).T).unflatten(-1, (JOINTS, 3))
+        for template in (body.female, body.male)
+    )
+    return female.lerp(man, male[..., None, None])
+
+
+def posed_joints(estimate: Estimate[Tensor], rest: Tensor) -> Tensor:
+    """(..., 22, 3) [m, floor frame]."""
+    return pose_body(estimate.rel_rotmats, rest)[1] + estimate.pelvis[..., None, :]
+
+
+def length(vectors: Tensor) -> Tensor:
+    """Along the last axis, with a gradient at zero."""
+    return (vectors.square().sum(-1) + 1e-8).sqrt()
+
+
+def mean(values: Tensor, weights: Tensor) -> Tensor:
+    """A weighted mean, which is 0 without weight."""
+    return (values * weights).sum() / weights.expand_as(values).sum().clamp_min(1e-6)
+
+
+def radius_loss(log_radius: Tensor, errors: Tensor, weights: Tensor) -> Tensor:
+    """The pinball loss, least where the radius covers `COVERAGE` of the errors."""
+    excess = (errors.detach() + 0.005).log() - log_radius
+    return mean(torch.maximum(COVERAGE * excess, (COVERAGE - 1) * excess), weights)
+
+
+class Recurrence:
+    """Pose, shape, velocity and error radius for every frame of a track."""
+
+    def __init__(self, network: RecurrentRecovery, body: BodyModel) -> None:
+        self.network, self.body = network, body
+        self._memory: Tensor | None = None
+
+    def batches(self, corpus: Corpus, size: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """See `Task`."""
+        frames = _CHUNK_FRAMES[self.network.reads]
+        parts: list[Tracks] = []
+        starts, total = [], 0
+        for _ in range(max(size // frames, 1)):
+            parts.append(self._load(corpus, rng))
+            starts.append(total + int(rng.integers(len(parts[-1]))))
+            total += len(parts[-1])
+            while total < starts[-1] + frames * _CHUNKS:
+                parts.append(self._load(corpus, rng))
+                total += len(parts[-1])
+        tracks = Tracks.joined(parts)
+        tracks.columns["context"][starts, ELAPSED:] = 0
+        self._memory = None
+        for chunk in range(_CHUNKS):
+            yield tracks.batch(np.add.outer(starts, np.arange(chunk * frames, (chunk + 1) * frames)))
+
+    def _load(self, corpus: Corpus, rng: np.random.Generator) -> Tracks:
+        tracks = load_tracks(corpus.draw(rng), rng)
+        if self.network.training and (points := tracks.columns.get("points")) is not None:
+            # Real recordings are few: lose points, shake the rest, and sometimes lose Doppler.
+            points[..., :4] += rng.standard_normal(points[..., :4].shape, np.float32) * rng.uniform(0, [0.015, 0.03, 0.04, 0.08])
+            points *= points[..., -1:] * (rng.random(points[..., :1].shape) > rng.uniform(-0.2, 0.5))
+            points[..., _DOPPLER] *= rng.random() > 0.15
+        return tracks
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        """See `Task`."""
+        context = batch["context"]
+        memory = context.new_zeros(len(context), self.network.state_size) if self._memory is None else self._memory
+        bodies, memory = self.network(batch, memory)
+        self._memory = memory.detach()
+        with torch.autocast(context.device.type, enabled=False):
+            return self._terms(Estimate.unpack(bodies), batch)
+
+    def _terms(self, estimate: Estimate[Tensor], batch: Batch) -> dict[str, Tensor]:
+        matched, gender = batch["matched"], estimate.gender_logit[..., 0]
+        posed, weights = matched * batch["posed"], matched[..., None] * batch["joint_weights"]
+        misses = posed_joints(estimate, rest_joints(self.body, estimate.betas, gender.detach().sigmoid())) - batch["joints"]
+        errors = length(misses)
+        going_on = (batch["context"][:, 1:, ELAPSED] > 0) * matched[:, :-1]
+        turns = length((estimate.rel_rotmats - batch["rel_rotmats"]).flatten(-2))
+        strain = (estimate.rel_rotmats - torch.eye(3, device=gender.device)).square() * _stiffness().to(gender.device)
+        return {
+            "joints": 10 * mean(errors, weights),
+            "jitter": 4 * mean(length(misses.diff(dim=1)), weights[:, 1:] * going_on[..., None]),
+            "orientation": 0.25 * mean(turns[..., 0], posed),
+            "pose": 0.8 * mean(turns[..., 1:].mean(-1), posed),
+            "betas": 0.1 * mean((estimate.betas - batch["betas"]).abs().mean(-1), posed),
+            "gender": 0.05 * mean(binary_cross_entropy_with_logits(gender, batch["gender"], reduction="none"), posed),
+            "velocity": 0.3 * mean(length(estimate.velocity - batch["velocity"]), matched),
+            "radius": 0.5 * radius_loss(estimate.log_radius, errors, weights),
+            "prior": mean(0.1 * strain.sum((-3, -2, -1)) + 0.02 * estimate.betas.square().mean(-1), matched - posed),
+        }
