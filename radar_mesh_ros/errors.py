@@ -17,6 +17,10 @@ class FrameError(RadarMeshError, ValueError):
     """One frame is malformed. A node drops it, counts it and carries on."""
 
 
+class UnsuitableInputError(FrameError):
+    """The frames are well formed, but the model cannot see people in them."""
+
+
 class SettingError(RadarMeshError, ValueError):
     """A setting is missing or out of range."""
 

@@ -13,6 +13,7 @@ MAX_POINTS = 1_000_000
 """Most points in one frame. A fully dense 121 x 111 x 31 tensor has 416,361."""
 
 MAX_MOUNT_HEIGHT = 10.0
+DEFAULT_FRAME_ID = "radar"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,17 @@ class Mount:
     def to_sensor(self, xyz: Floats) -> Floats:
         """Move (..., 3) positions from the floor frame to the sensor frame."""
         return (xyz - self.antenna) @ self.rotation
+
+
+def choose_mount(height: float | None, pitch: float | None, own: Mount | None = None) -> Mount:
+    """What the user says, and otherwise what the recording does."""
+    if height is None and own is None:
+        raise SettingError(
+            "The mounting is unknown, and a guess would give wrong bodies. Set mount_height "
+            "(--mount-height) to the antenna's height above the floor in metres."
+        )
+    known = own or Mount(0.0)
+    return Mount(known.height if height is None else height, known.pitch if pitch is None else pitch)
 
 
 def from_right_forward_up(xyz: Floats) -> Floats:

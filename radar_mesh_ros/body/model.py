@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import ModelError
-from .template import Template
+from .template import Skin, Template
 
 OPEN_BODY = Path(__file__).parent / "data"
 """The shipped body, as a folder that `smplx.SMPLX` also loads."""
@@ -30,6 +30,10 @@ class BodyModel:
     def template(self, gender: float) -> Template:
         """The template chosen by a probability of being male."""
         return self.male if gender > 0.5 else self.female
+
+    def load_light_skins(self) -> list[Skin]:
+        """Read both meshes now, rather than when a frame is waiting."""
+        return [self.female.light_skin, self.male.light_skin]
 
 
 @cache

@@ -22,10 +22,15 @@ _PRODUCTS = _quaternion_products()
 _FLAT_EYE4 = np.eye(4, dtype=np.float32).ravel()
 
 
+def cross_matrices(vectors: Floats) -> Floats:
+    """(..., 3, 3) matrices that take the cross product of (..., 3) vectors with another."""
+    return (vectors.reshape(-1, 3) @ _CROSS).reshape(*vectors.shape, 3)
+
+
 def to_matrix(rotvecs: Floats) -> Floats:
     """(..., 3) rotation vectors to (..., 3, 3) matrices."""
     angle = np.sqrt((rotvecs * rotvecs).sum(-1, keepdims=True) + 1e-20)
-    cross = ((rotvecs / angle) @ _CROSS).reshape(*rotvecs.shape, 3)
+    cross = cross_matrices(rotvecs / angle)
     angle = angle[..., None]
     return _EYE + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross)
 

@@ -16,6 +16,9 @@ BETAS = 10
 JOINT = {name: index for index, name in enumerate(JOINT_NAMES)}
 PARENTS = (-1, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 9, 9, 12, 13, 14, 16, 17, 18, 19)
 
+BONES = np.array(list(enumerate(PARENTS))[1:])
+"""(21, 2) each joint and its parent."""
+
 FULL_PARENTS = (
     *PARENTS,
     *[JOINT["head"]] * 3,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..errors import reporting
 
-COMMANDS = ("simulate", "prepare", "train")
+COMMANDS = ("demo", "run", "infer", "convert", "simulate", "prepare", "train", "evaluate", "export")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

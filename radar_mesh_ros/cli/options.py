@@ -2,9 +2,15 @@
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
 
-from ..errors import SettingError
+from ..errors import RecordingError, SettingError
+from ..messages.clouds import REP_103
+from ..nodes.parameters import Parameters, PublisherParameters
+from ..sources.source import Source
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -41,3 +47,53 @@ def use_torch(args: argparse.Namespace) -> str:
     except (RuntimeError, AssertionError) as error:
         raise SettingError(f"torch cannot use --device {device} here. Try --device cpu.") from error
     return device
+
+
+def add_mount(parser: argparse.ArgumentParser) -> None:
+    """`--mount-height` and `--mount-pitch`."""
+    parser.add_argument("--mount-height", type=float, metavar="M", help="antenna above the floor (default: the recording's own, if it has one)")
+    parser.add_argument("--mount-pitch", type=float, metavar="RAD", help="boresight below the horizontal (default: the recording's own, or 0)")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    """What running a model takes."""
+    parser.add_argument("--model", help="vayyar, ti, or a model folder (default: ti for TI sources, otherwise vayyar)")
+    add_mount(parser)
+    add_body_model(parser)
+    parser.add_argument("--threads", type=positive(int), help="CPU threads for the networks (default: 1)")
+
+
+def _add_parameters(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    """The tensor publisher's parameters as options, which are None unless given."""
+    for each in fields(PublisherParameters):
+        if each.name in names:
+            kind = str if isinstance(each.default, str) else positive(int if type(each.default) is int else float)
+            how: dict[str, Any] = {"action": "store_true", "default": None} if each.default is False else {"type": kind}
+            parser.add_argument(f"--{each.name.replace('_', '-')}", help=each.metadata["description"], **how)
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    """Every option that says what the tensor publisher reads."""
+    _add_parameters(parser, {each.name for each in fields(PublisherParameters)} - {each.name for each in fields(Parameters)})
+
+
+def add_recording(parser: argparse.ArgumentParser) -> None:
+    """A recording, and how to read it."""
+    parser.add_argument("recording", type=Path, help="a bag, or any other recording that docs/recordings.md lists")
+    _add_parameters(parser, ("topic", "axes", "frame_rate"))
+    parser.add_argument("--skip-bad-frames", action="store_true", help="leave out malformed frames instead of stopping")
+
+
+def open_named_recording(args: argparse.Namespace) -> Source:
+    """Open the recording of `add_recording`."""
+    from ..sources.recordings import open_recording
+
+    return open_recording(args.recording, args.topic or "", args.axes or REP_103, args.frame_rate)
+
+
+def check_output(path: Path, force: bool, recording: Path | None = None) -> None:
+    """Refuse to write over anything unasked, and over the input at all."""
+    if recording and path.exists() and path.resolve().is_relative_to(recording.resolve()):
+        raise RecordingError(f"{path} is the recording itself. Choose another name.")
+    if path.is_dir() or (path.exists() and not force):
+        raise RecordingError(f"{path} already exists. Choose another name, or to replace a file, add --force.")

@@ -18,7 +18,7 @@ def conv3d(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 def mlp(*widths: int) -> nn.Sequential:
     """Linear layers, each followed by a ReLU."""
     pairs = zip(widths, widths[1:], strict=False)
-    return nn.Sequential(*(layer for a, b in pairs for layer in (nn.Linear(a, b), nn.ReLU(inplace=True))))
+    return nn.Sequential(*(layer for a, b in pairs for layer in (nn.Linear(a, b), nn.ReLU())))
 
 
 def enlarge(features: Tensor, like: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from ..frames import Mount
 from .cloud import Cloud, as_points, clean
 from .model import Model
 from .roi import Reflection, local_index, roi_volume
+from .suitability import Suitability
 from .tracker import DETECTION_FLOOR, MAX_SEEN, Detection, Track, Tracker
 from .views import Views
 
@@ -35,6 +36,7 @@ class Extractor:
         self._localiser = model.network("localiser", threads)
         self._segmenter = model.network("segmenter", threads)
         self.tracker = Tracker(self._design.grid)
+        self.suitability = Suitability(self._design.radar)
         self.reset(mount)
 
     def reset(self, mount: Mount) -> None:
@@ -46,8 +48,10 @@ class Extractor:
 
     def step(self, points: ArrayLike, stamp: float) -> list[Reflection]:
         """Take (point, 4 or 5) points, as in `Frame.points`, and their time [s]."""
-        cloud = clean(as_points(points), self.mount, self._design)
+        checked = as_points(points)
+        cloud = clean(checked, self.mount, self._design)
         elapsed = self._advance(stamp)
+        self.suitability.check(checked, len(cloud.levels), elapsed)
         (heat,) = self._localiser(self._views(cloud, elapsed))
         tracks = self.tracker.update(self._detections(heat.reshape(4, -1), cloud), elapsed)
         grid = self._design.grid

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +17,6 @@ FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "data" / "models"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
-
-Network = Callable[[dict[str, Floats]], list[Floats]]
 
 
 @dataclass(frozen=True)
@@ -85,21 +81,31 @@ class Model:
             raise self._damaged(file, "its checksum is not the manifest's")
         return content
 
-    def network(self, name: str, threads: int) -> Network:
+    def network(self, name: str, threads: int) -> "Network":
         """`localiser`, `segmenter` or `recovery`, ready to run."""
-        return open_network(self.read(f"{name}.onnx"), threads)
+        return Network(self.read(f"{name}.onnx"), threads)
 
 
-def open_network(onnx: bytes, threads: int) -> Network:
-    """Load a serialised network into ONNX Runtime."""
-    import onnxruntime
+class Network:
+    """A serialised network, loaded into ONNX Runtime."""
 
-    if threads < 1:
-        raise SettingError(f"threads is {threads}; give 1 or more.")
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # leave the robot its cores
-    session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
-    return partial(session.run, None)
+    def __init__(self, onnx: bytes, threads: int) -> None:
+        import onnxruntime
+
+        if threads < 1:
+            raise SettingError(f"threads is {threads}; give 1 or more.")
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # leave the robot its cores
+        self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, inputs: dict[str, Floats]) -> list[Floats]:
+        """The outputs, in order."""
+        outputs: list[Floats] = self._session.run(None, inputs)
+        return outputs
+
+    def input_shape(self, name: str) -> list[Any]:
+        """With a name in place of the size of an axis that varies."""
+        return next(list(each.shape) for each in self._session.get_inputs() if each.name == name)

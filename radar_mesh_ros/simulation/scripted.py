@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..arrays import Floats
-from ..body.rotations import to_matrix
+from ..body.rotations import to_matrix, yaw
 from ..body.skeleton import JOINT, JOINTS, UPRIGHT, pose_body
 from .motion import FEET, RATE, Motion, ease, mannequin, sole_depth
 
@@ -83,8 +83,8 @@ def keyframes(keys: Sequence[tuple[float, Pose]]) -> Motion:
     return _animate(_angles(keys))
 
 
-def walk(seconds: float, stride_seconds: float = 1.15, swing: float = 20.0) -> Motion:
-    """Walk straight ahead, swinging the thighs by `swing` degrees."""
+def walk(seconds: float, turn: float = 0.0, stride_seconds: float = 1.15, swing: float = 20.0) -> Motion:
+    """Walk, turning left by `turn` radians in all, and swinging the thighs by `swing` degrees."""
     angles = _angles([(0, {}), (seconds, {})])
     phase = 2 * np.pi * np.arange(len(angles["bend"])) / (RATE * stride_seconds)
     for side, sign in _SIDES:
@@ -95,7 +95,11 @@ def walk(seconds: float, stride_seconds: float = 1.15, swing: float = 20.0) -> M
         angles[f"{side}_raise"] = np.hypot(out, ahead)
         angles[f"{side}_aim"] = np.degrees(np.arctan2(ahead, out))
         angles[f"{side}_elbow"] = 22 - 10 * forward
-    return _animate(angles)
+    straight = _animate(angles)
+    turns = yaw(turn * ease(np.linspace(0, 1, len(straight))))
+    straight.rel_rotmats[:, 0] = turns @ straight.rel_rotmats[:, 0]
+    steps = turns @ np.diff(straight.pelvis, axis=0, prepend=0)[..., None]
+    return Motion(straight.rel_rotmats, np.cumsum(steps[..., 0], 0, np.float32))
 
 
 def _random_arms(rng: np.random.Generator) -> Pose:
@@ -148,11 +152,14 @@ def improvise(seconds: float, rng: np.random.Generator) -> Motion:
 
 
 def greeting() -> Motion:
-    """The built-in scene's motion: walk in, wave, reach, squat."""
+    """The built-in scene's motion: walk in, wave, reach, squat, and walk back to the start."""
     wave: Pose = {"right_raise": 100, "right_aim": 15, "right_twist": 85, "lean": -4}
     reach: Pose = {"left_raise": 90, "left_aim": 60, "left_elbow": 5, "bend": 12, "turn": -10}
     squat: Pose = {"hip": 115, "knee": 110, "pitch": 25, "spread": 12, "raise": 100, "aim": 85}
     waving = [(0.4, wave | {"right_elbow": elbow, "turn": elbow / 15}) for elbow in (35, 95) * 2]
     start: list[tuple[float, Pose]] = [(0, {}), (0.5, {}), (0.7, wave | {"right_elbow": 90})]
     rest: list[tuple[float, Pose]] = [(0.7, {}), (0.9, reach), (0.9, {}), (1.2, squat), (1.2, {})]
-    return walk(2.6).then(keyframes([*start, *waving, *rest]))
+    leaving = walk(2.3, np.pi, swing=12).then(walk(1.9)).then(walk(2.3, np.pi, swing=12))
+    motion = walk(2.3).then(keyframes([*start, *waving, *rest])).then(leaving)
+    gap = np.linspace(0, motion.pelvis[-1] - motion.pelvis[0], len(motion), dtype=np.float32)
+    return Motion(motion.rel_rotmats, motion.pelvis - gap)

@@ -109,5 +109,5 @@ def builtin_scene(stage: Stage) -> Scene:
     settings = replace(draw(middle, rng), ghost_gain=0.2)
     motion = greeting()
     stamps = _stamps(motion.seconds, settings.rate)
-    actor = stage.cast(motion.placed(-1, np.array([2.5, 0.0]), np.pi + 0.25).at(stamps), rng)
+    actor = stage.cast(motion.placed(0, np.array([3.9, 0.6]), np.pi + 0.2).at(stamps), rng)
     return stage.record([actor], stamps, settings, 2, rng, {"kind": "single"})

@@ -45,7 +45,7 @@ def recipes(design: Design, frames: int) -> dict[str, Recipe]:
     return {
         "localiser": Recipe(10_000, 48, 4e-3),
         "segmenter": Recipe(3_000, 48, 4e-3),
-        "recovery": Recipe(12_000, 768 if design.radar == "tensor" else 1024, 2e-3),
+        "recovery": Recipe(9_000, 768 if design.radar == "tensor" else 1024, 2e-3),
     }
 
 

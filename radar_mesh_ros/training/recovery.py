@@ -12,10 +12,10 @@ from ..body.skeleton import JOINT, JOINTS, pose_body
 from ..networks.recurrent import RecurrentRecovery
 from ..perception.outputs import Estimate
 from ..perception.roi import POINT_FEATURES
+from .evaluation import COVERAGE
 from .task import Batch, Corpus
 from .tracks import ELAPSED, Tracks, load_tracks
 
-COVERAGE = 0.9
 _CHUNKS = 8
 _CHUNK_FRAMES = {"volume": 16, "points": 32}
 _DOPPLER = [POINT_FEATURES.index(name) for name in ("velocity", "has_velocity")]
@@ -88,7 +88,9 @@ class Recurrence:
     def _load(self, corpus: Corpus, rng: np.random.Generator) -> Tracks:
         tracks = load_tracks(corpus.draw(rng), rng)
         if self.network.training and (points := tracks.columns.get("points")) is not None:
-            # Real recordings are few: lose points, shake the rest, and sometimes lose Doppler.
+            # Real recordings are few: lose points, shake the rest, and sometimes lose Doppler or intensity.
+            if rng.random() < 0.08:
+                points[..., POINT_FEATURES.index("level")] = np.sqrt(0.5)  # the level of equal ranks
             points[..., :4] += rng.standard_normal(points[..., :4].shape, np.float32) * rng.uniform(0, [0.015, 0.03, 0.04, 0.08])
             points *= points[..., -1:] * (rng.random(points[..., :1].shape) > rng.uniform(-0.2, 0.5))
             points[..., _DOPPLER] *= rng.random() > 0.15

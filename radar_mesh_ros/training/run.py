@@ -22,6 +22,7 @@ from ..networks.windowed import Teacher, WindowedRecovery
 from ..perception.design import Design
 from ..perception.extractor import Extractor
 from ..perception.model import Manifest, Model
+from ..perception.suitability import kind_of
 from ..sources.scenes import load_scene, scene_paths
 from .extraction import Localisation, Segmentation
 from .onnx_export import write_model
@@ -58,6 +59,7 @@ def _survey(dataset: Path, body: BodyModel) -> dict[str, Any]:
     tags = sample[0].tags
     if tags.get("body", body.kind.name) != body.kind.name:
         raise SettingError(f"{dataset} is labelled with the {tags['body']} body. Give the --body-model that made it.")
+    busiest = max(sample, key=lambda scene: len(scene.points) / len(scene))
     frames = 0
     for path in paths:
         with np.load(path) as file:
@@ -65,7 +67,7 @@ def _survey(dataset: Path, body: BodyModel) -> dict[str, Any]:
     return {key: tags[key] for key in ("dataset", "origin", "credit") if key in tags} | {
         "frames": frames,
         "frame_rate": round(1 / float(np.median(np.concatenate([np.diff(scene.stamps) for scene in sample])))),
-        "median_points": int(np.median(np.concatenate([np.diff(scene.offsets) for scene in sample]))),
+        "radar": "tensor" if kind_of(np.diff(busiest.offsets).tolist(), busiest.points[:, 1]) == "tensor" else "points",
     }
 
 
@@ -93,10 +95,10 @@ class Run:
             surveys = [_survey(Path(dataset), body) for dataset in plan.datasets]
             for dataset in plan.datasets:
                 scene_paths(Path(dataset), "validate")
-            dense = {survey["median_points"] > 300 for survey in surveys}
-            if len(dense) > 1:
+            radars = {survey["radar"] for survey in surveys}
+            if len(radars) > 1:
                 raise SettingError("Some of these datasets are tensors and some sparse points. Train a model for each kind.")
-            design = Design("paper" if plan.preset == "paper" else "default", "tensor" if dense.pop() else "points")
+            design = Design("paper" if plan.preset == "paper" else "default", radars.pop())
             if unknown := plan.steps.keys() - recipes(design, 1).keys():
                 raise SettingError(f"--steps names {', '.join(unknown)}; the networks are {', '.join(recipes(design, 1))}.")
             manifest = Manifest(design, min(survey["frame_rate"] for survey in surveys), body.kind, surveys)

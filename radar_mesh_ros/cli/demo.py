@@ -1,0 +1,45 @@
+"""Run the three nodes on the built-in simulated scene, and show what they see."""
+
+import argparse
+from pathlib import Path
+
+from .options import check_output, positive
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's options."""
+    parser.add_argument("--seconds", type=positive(float), default=10.0, help="how long to watch (default: 10)")
+    parser.add_argument("--gif", type=Path, help="write radar beside mesh to this file")
+    parser.add_argument("--force", action="store_true", help="replace an earlier GIF")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Everything stays on this machine, in a ROS domain of its own."""
+    import os
+
+    from ..drawing.animation import write_gif
+    from ..drawing.terminal import TerminalView
+    from ..errors import RadarMeshError
+    from ..nodes.children import node_processes
+    from ..nodes.process import isolate, ros_process
+    from ..nodes.watcher import Watcher
+    from ..sources.recordings import open_builtin
+
+    if args.gif:
+        check_output(args.gif, args.force)
+    mount = open_builtin().mount
+    assert mount is not None
+    print("A SIMULATED radar watches someone walk in, wave, reach and squat. Three nodes talk over DDS.", flush=True)
+    isolate()
+    namespace = f"/demo_{os.getpid()}"
+    names = ("mesh_recovery", "reflection_extractor", "tensor_publisher")
+    with ros_process([]) as process, node_processes({name: {} for name in names}, namespace, quiet=True) as children:
+        watcher = Watcher(namespace, TerminalView(mount))
+        process.add(watcher)
+        process.spin(lambda: watcher.seconds >= args.seconds or watcher.silence > 30 or any(child.poll() is not None for child in children))
+    if process.running and watcher.seconds < args.seconds:
+        raise RadarMeshError("The nodes stopped, or their messages did not arrive. See any error above, and check that no firewall blocks UDP on localhost.")
+    print(f"human_mesh had a person in {watcher.occupied} of {watcher.frames} frames.")
+    if args.gif and watcher.shots:
+        write_gif(args.gif, watcher.shots, mount, simulated=True)
+        print(f"Wrote {args.gif}.")

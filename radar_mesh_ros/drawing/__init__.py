@@ -1,0 +1,1 @@
+"""Pictures of radar and bodies that need no display."""

@@ -1,0 +1,34 @@
+"""From the publisher's parameters to a source. The launch file and `run` use this too, without rclpy."""
+
+import math
+from pathlib import Path
+
+from ..errors import SettingError
+from ..messages.clouds import axes_matrix
+from ..sources.recordings import open_builtin, open_recording
+from ..sources.source import Source
+from .parameters import SOURCES, PublisherParameters
+
+
+def source_kind(settings: PublisherParameters) -> str:
+    """One of `SOURCES`."""
+    kind = settings.source or ("bag" if settings.bag else "topic" if settings.topic else "demo")
+    if kind not in SOURCES:
+        raise SettingError(f"source is '{kind}'; choose one of {', '.join(SOURCES)}.")
+    if (kind == "bag") != bool(settings.bag):
+        raise SettingError(f"source is '{kind}' and bag is '{settings.bag}'. To play a recording, set bag to its path and leave source out.")
+    if kind == "topic" and not settings.topic:
+        raise SettingError("source is 'topic', but no topic is named. Set topic to the driver's PointCloud2 topic.")
+    return kind
+
+
+def open_source(settings: PublisherParameters) -> Source | None:
+    """What the publisher reads; None for another driver's topic."""
+    kind = source_kind(settings)
+    axes_matrix(settings.axes)
+    for name, value in (("rate", settings.rate), ("frame_rate", settings.frame_rate)):
+        if value is not None and not 0 < value < math.inf:
+            raise SettingError(f"{name} is {value}; give a number above zero.")
+    if kind == "bag":
+        return open_recording(Path(settings.bag), settings.topic, settings.axes, settings.frame_rate)
+    return open_builtin() if kind == "demo" else None

@@ -1,0 +1,90 @@
+"""Telling input that a model cannot read from a room that is merely empty."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats
+from ..body.person import Person, State
+from ..errors import UnsuitableInputError
+from ..frames import Mount
+from .design import Radar
+
+WINDOW = 2.0
+"""Seconds of frames behind each verdict."""
+_MODELS = {"tensor": ("an imaging radar's tensor", "vayyar"), "points": ("a sparse point cloud", "ti")}
+_SAMPLE = 200
+_FEW = 8
+"""Frames with fewer points than this say nothing about the radar."""
+
+
+def kind_of(counts: Sequence[int], sideways: Floats) -> Radar | None:
+    """Which kind of radar gave frames with these numbers of points, if that is plain.
+
+    A nearly empty tensor has as few points as a TI frame, but they still lie on its lattice, so that
+    no two of their (point,) `sideways` coordinates [m] differ by just a few millimetres.
+    """
+    typical = np.median(counts)
+    gaps = np.diff(np.unique(sideways[np.isfinite(sideways)]))
+    on_lattice = np.count_nonzero((gaps > 0.0015) & (gaps < 0.008)) < 5
+    if typical >= 1500 or (typical >= 200 and on_lattice):
+        return "tensor"
+    return "points" if _FEW <= typical < 1000 and not on_lattice else None
+
+
+class Suitability:
+    """Watches the frames that a model is given."""
+
+    def __init__(self, radar: Radar) -> None:
+        self._radar = radar
+        self._kind = radar
+        self.suspicion = ""
+        """What may be wrong, in words; empty if nothing."""
+        self._restart()
+
+    def _restart(self) -> None:
+        self._counts: list[int] = []
+        self._sideways: list[Floats] = []
+        self._usable = 0
+        self._seconds = 0.0
+
+    def check(self, points: Floats, usable: int, elapsed: float) -> None:
+        """Note a frame of which `usable` points lie in the grid. Raise while the input plainly does not suit."""
+        self._counts.append(len(points))
+        self._sideways.append(points[:_SAMPLE, 1].copy())
+        self._usable += usable
+        self._seconds += elapsed
+        if self._seconds >= WINDOW:
+            # A quiet spell settles nothing, so the last plain verdict stands.
+            self._kind = kind_of(self._counts, np.concatenate(self._sideways)) or self._kind
+            lost = np.median(self._counts) >= _FEW and self._usable == 0
+            self.suspicion = "No point is usable. Check that they are in metres, with x forward, and check mount_height." if lost else ""
+            self._restart()
+        if self._radar == "points" and len(points) >= _FEW // 2 and not points[:, 2].any():
+            raise UnsuitableInputError("Every point has z = 0: this radar gives no elevation, and a body cannot be recovered without it. Use a configuration that enables the elevation antennas.")
+        if self._kind != self._radar:
+            (given, model), (wanted, _) = _MODELS[self._kind], _MODELS[self._radar]
+            raise UnsuitableInputError(f"The input is {given}, but the model reads {wanted}. Use the model '{model}'.")
+
+
+class FootWatch:
+    """Suspects the mounting when, for most of many frames, nobody touches the floor."""
+
+    FRAMES = 50
+    TOLERANCE = 0.25
+    """[m]."""
+
+    def __init__(self) -> None:
+        self._heights: list[float] = []
+        self._suspicion = ""
+
+    def __call__(self, people: Sequence[Person], mount: Mount) -> str:
+        """Note a frame's people, and say what may be wrong; empty if nothing."""
+        lowest = [float(mount.to_floor(person.joints)[:, 2].min()) for person in people if person.state == State.SEEN]
+        self._heights += sorted(lowest, key=abs)[:1]
+        if len(self._heights) == self.FRAMES:
+            height, self._heights = float(np.median(self._heights)), []
+            side = "above" if height > 0 else "below"
+            text = f"Feet are {abs(height):.1f} m {side} the floor. Check mount_height and mount_pitch."
+            self._suspicion = text if abs(height) > self.TOLERANCE else ""
+        return self._suspicion

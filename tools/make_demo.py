@@ -1,0 +1,15 @@
+"""Simulate the built-in scene: `python -m tools.make_demo`."""
+
+import numpy as np
+
+from radar_mesh_ros.body.model import load_body
+from radar_mesh_ros.simulation.staging import Stage
+from radar_mesh_ros.simulation.suites import builtin_scene
+from radar_mesh_ros.sources.recordings import BUILTIN_SCENE
+from radar_mesh_ros.sources.scenes import save_scene
+
+if __name__ == "__main__":
+    scene = builtin_scene(Stage("tensor", load_body()))
+    # Steps of 4% in intensity compress to a third of the size.
+    scene.points[:, 3] = 2 ** (np.round(np.log2(scene.points[:, 3]) * 16) / 16)
+    save_scene(scene, BUILTIN_SCENE, compress=True)
