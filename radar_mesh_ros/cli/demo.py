@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     from ..drawing.animation import write_gif
     from ..drawing.terminal import TerminalView
     from ..errors import RadarMeshError
-    from ..nodes.children import node_processes
+    from ..nodes.children import node_command, running
     from ..nodes.process import isolate, ros_process
     from ..nodes.watcher import Watcher
     from ..sources.recordings import open_builtin
@@ -33,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
     isolate()
     namespace = f"/demo_{os.getpid()}"
     names = ("mesh_recovery", "reflection_extractor", "tensor_publisher")
-    with ros_process([]) as process, node_processes({name: {} for name in names}, namespace, quiet=True) as children:
+    commands = [[*node_command(name, {}, namespace), "--log-level", "fatal"] for name in names]
+    with ros_process([]) as process, running(commands) as children:
         watcher = Watcher(namespace, TerminalView(mount))
         process.add(watcher)
         process.spin(lambda: watcher.seconds >= args.seconds or watcher.silence > 30 or any(child.poll() is not None for child in children))

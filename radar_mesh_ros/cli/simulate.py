@@ -12,7 +12,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, help="dataset folder; finished scenes are kept")
     parser.add_argument("--radar", choices=("tensor", "points"), default="tensor", help="imaging or TI-like radar")
     parser.add_argument("--splits", nargs="+", choices=("train", "validate", "test"), default=("validate", "test", "train"))
-    parser.add_argument("--scenes", type=positive(int), default=1000, help="training scenes, of 64 frames each")
+    parser.add_argument("--scenes", type=positive(int), default=1000, help="training scenes of 64 frames; half as many empty rooms are added")
     parser.add_argument("--seed", type=int, default=0, help="of the training scenes; the other splits are frozen")
     add_body_model(parser)
     add_torch(parser)

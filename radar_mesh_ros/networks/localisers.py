@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d
 
 from ..grid import Grid
-from ..perception.views import BANDS, CELL, MEMORY_SECONDS, cell_centres, padded_shape
+from ..perception.views import BANDS, CELL, IMAGES, cell_centres, padded_shape
 from .blocks import conv2d, enlarge
 
 _PRIOR_LOGIT = -5.0
@@ -26,7 +26,7 @@ class SliceLocaliser(nn.Module):
         centres = torch.from_numpy(cell_centres(grid))
         rest = torch.ones_like(centres[:1])
         self.register_buffer("cells", torch.cat([_PRIOR_LOGIT * rest, centres, 0.9 * rest])[None], persistent=False)
-        self.stem = conv2d(BANDS * (1 + len(MEMORY_SECONDS)), 32, 2)
+        self.stem = conv2d(BANDS * IMAGES, 32, 2)
         self.down = conv2d(32, 48, 2)
         self.place = nn.Conv2d(3, 48, 1)
         self.height = nn.Linear(1, 48)

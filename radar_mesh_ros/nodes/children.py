@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -25,12 +25,11 @@ def node_command(name: str, parameters: dict[str, Any], namespace: str = "") -> 
 
 
 @contextmanager
-def node_processes(nodes: dict[str, dict[str, Any]], namespace: str, quiet: bool = False) -> Iterator[list["subprocess.Popen[bytes]"]]:
-    """Run nodes by name with their parameters, and end them afterwards."""
+def running(commands: Iterable[list[str]]) -> Iterator[list["subprocess.Popen[bytes]"]]:
+    """Start processes, and end them afterwards."""
     with ExitStack() as stack:
         children = []
-        for name, parameters in nodes.items():
-            level = ["--log-level", "fatal"] if quiet else []
-            children.append(subprocess.Popen([*node_command(name, parameters, namespace), *level]))
+        for command in commands:
+            children.append(subprocess.Popen(command))
             stack.callback(_end, children[-1])
         yield children

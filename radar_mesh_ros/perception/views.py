@@ -16,6 +16,9 @@ BANDS = 8
 """Height bands of the default localiser, three voxels each; the last takes all that is higher."""
 MEMORY_SECONDS = (0.3, 1.5)
 """Time constants of the two fading images that show what has moved and what has always been there."""
+IMAGES = 2 + len(MEMORY_SECONDS)
+"""The frame itself, those two, and a fading image of how much each cell changes from frame to frame."""
+_RESTLESS_SECONDS = 0.7
 
 
 def padded_shape(grid: Grid) -> tuple[int, int, int]:
@@ -38,6 +41,13 @@ def brightest(shape: tuple[int, ...], flat: Ints, values: Floats) -> Floats:
     return array.reshape(shape)
 
 
+def _fade(image: Floats, toward: Floats, time_constants: float) -> None:
+    step = toward - image
+    step *= np.float32(1 - math.exp(-time_constants))
+    image += step
+    image += np.float32(1e-12)  # or what fades becomes denormal, which is slow to compute with
+
+
 class Views:
     """Makes the localiser's inputs, frame after frame."""
 
@@ -45,11 +55,13 @@ class Views:
         self._paper = design.paper
         self._shape = x, y, _ = padded_shape(design.grid)
         self._height = np.array([[mount.height]], np.float32)
-        self._images = np.zeros((1 + len(MEMORY_SECONDS), BANDS, x // 2, y // 2), np.float32)
+        self._images = np.zeros((IMAGES, BANDS, x // 2, y // 2), np.float32)
+        self._started = False
 
     def forget(self) -> None:
         """Start again, as if no frame had been seen."""
         self._images[:] = 0
+        self._started = False
 
     def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
         """Inputs with a batch axis of one, `elapsed` seconds after the last. The next call reuses them."""
@@ -61,10 +73,12 @@ class Views:
                 "side": brightest((1, 1, nx, nz), x * nz + z, cloud.levels),
                 "front": brightest((1, 1, ny, nz), y * nz + z, cloud.levels),
             }
-        now = self._images[0]
+        now, *memories, restless = self._images
         flat = (np.minimum(z // 3, BANDS - 1) * (nx // 2) + (x >> 1)) * (ny // 2) + (y >> 1)
-        now[:] = np.bincount(flat, cloud.levels, now.size).reshape(now.shape)
-        for image, seconds in zip(self._images[1:], MEMORY_SECONDS, strict=True):
-            # The constant keeps what fades from becoming denormal, which is slow to compute with.
-            image += (now - image) * np.float32(1 - math.exp(-elapsed / seconds)) + np.float32(1e-12)
+        frame = np.bincount(flat, cloud.levels, now.size).astype(np.float32).reshape(now.shape)
+        if self._started:
+            _fade(restless, np.abs(frame - now), elapsed / _RESTLESS_SECONDS)
+        now[:], self._started = frame, True
+        for image, seconds in zip(memories, MEMORY_SECONDS, strict=True):
+            _fade(image, now, elapsed / seconds)
         return {"slices": self._images.reshape(1, -1, nx // 2, ny // 2), "height": self._height}

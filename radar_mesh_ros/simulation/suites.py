@@ -29,14 +29,14 @@ def _stamps(seconds: float, rate: float) -> Floats:
     return np.arange(max(int(seconds * rate) + 1, 2)) / rate
 
 
-def training_scene(stage: Stage, library: Library, rng: np.random.Generator) -> Scene:
-    """Up to four people doing anything, before any radar."""
+def training_scene(stage: Stage, library: Library, rng: np.random.Generator, empty: bool = False) -> Scene:
+    """Up to four people doing anything, or with `empty` only clutter, before any radar."""
     settings = draw(TRAINING, rng)
     rate = rng.uniform(22, 31) if rng.random() < 0.06 else settings.rate
     stamps = np.cumsum(rng.geometric(1 - settings.drops, _TRAINING_FRAMES)) / rate
     stamps -= stamps[0]
     motions: list[Motion] = []
-    for _ in range(rng.choice(len(_PEOPLE_ODDS), p=_PEOPLE_ODDS)):
+    for _ in range(0 if empty else rng.choice(len(_PEOPLE_ODDS), p=_PEOPLE_ODDS)):
         motion = library.variation(stamps[-1], rng).at(stamps)
         motions.append(place(motion, motions, rng, anywhere=rng.random() < 0.2))
     actors = [stage.cast(motion, rng) for motion in motions]
@@ -89,6 +89,8 @@ def plan(stage: Stage, mocap: Path, split: str, scenes: int, seed: int) -> Itera
     makers: dict[str, list[Callable[[np.random.Generator], Scene]]]
     if split == "train":
         makers = {"random": [partial(training_scene, stage, library)] * scenes}
+        # Clutter that happens to look like a person is rare, so it takes many rooms to learn.
+        makers["empty"] = [partial(training_scene, stage, library, empty=True)] * (scenes // 2)
     else:
         seed = 0
         makers = {

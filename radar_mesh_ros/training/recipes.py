@@ -43,7 +43,7 @@ def recipes(design: Design, frames: int) -> dict[str, Recipe]:
         first, second = Recipe(50 * epoch, 32, 1e-3, paper=True), Recipe(25 * epoch, 32, 2e-4, paper=True)
         return {"localiser": first, "segmenter": first, "teacher": second, "recovery": second}
     return {
-        "localiser": Recipe(10_000, 48, 4e-3),
+        "localiser": Recipe(14_000, 48, 4e-3),
         "segmenter": Recipe(3_000, 48, 4e-3),
         "recovery": Recipe(9_000, 768 if design.radar == "tensor" else 1024, 2e-3),
     }

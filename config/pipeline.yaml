@@ -1,0 +1,31 @@
+# Every parameter, at its default. Copy this file, edit it, and pass it as params_file.
+# docs/ros.md describes them. Those that are commented out have no default.
+
+/**:
+  ros__parameters:
+    autostart: true
+    timeout: 2.0
+    model: vayyar  # for both stages
+    threads: 1
+
+/**/tensor_publisher:
+  ros__parameters:
+    source: ""
+    bag: ""
+    topic: ""
+    axes: forward,left,up
+    frame_id: ""
+    rate: 1.0
+    loop: false
+    # frame_rate: 10.0
+
+/**/reflection_extractor:
+  ros__parameters:
+    # mount_height: 1.5
+    # mount_pitch: 0.0
+    floor_frame: radar_floor
+
+/**/mesh_recovery:
+  ros__parameters:
+    body_model: ""
+    marker_lifetime: 1.0

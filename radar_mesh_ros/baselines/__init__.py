@@ -1,0 +1,1 @@
+"""Other people's networks, rebuilt from their descriptions to compare with. The product does not use them."""
