@@ -1,0 +1,60 @@
+"""The shipped models against the targets that the docs state, and against their own manifests."""
+
+import numpy as np
+import pytest
+
+pytest.importorskip("torch")
+
+from radar_mesh_ros.body.model import load_body
+from radar_mesh_ros.cli.main import main
+from radar_mesh_ros.perception.model import Model
+from radar_mesh_ros.simulation.staging import Stage
+from radar_mesh_ros.simulation.suites import plan
+from radar_mesh_ros.sources.scenes import load_scene, scene_paths
+from radar_mesh_ros.training.evaluation import evaluate, report
+
+
+def scored(model, scenes):
+    rows = {row["scenes"]: row for row in report(evaluate(model, scenes), "test")}
+    for row in rows.values():
+        (stated,) = (each for each in Model(model).manifest.accuracy if all(each[key] == row[key] for key in ("dataset", "split", "scenes")))
+        assert row["frames"] == stated["frames"]
+        assert row.get("limb_error_mm") == pytest.approx(stated.get("limb_error_mm"), rel=0.03)
+    single = rows["single"]
+    assert single["detected"] >= 0.98
+    assert single["slowest_start_s"] <= 1
+    assert 0.85 <= single["radius_coverage"] <= 0.95
+    assert single["radius_rank_correlation"] > 0.3
+    return rows
+
+
+@pytest.fixture(scope="module")
+def mars_dataset(mars, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prepared") / "mars"
+    assert main(["prepare", str(mars), "-o", str(folder), "--copies", "1"]) == 0
+    return folder
+
+
+def test_mars_labels_are_moved_onto_the_points_and_copies_stand_elsewhere(mars_dataset):
+    scenes = {path.stem: load_scene(path) for path in scene_paths(mars_dataset, "train")}
+    assert {scene.tags["subject"] for scene in scenes.values()} == {"subject2", "subject3"}
+    for moved in (False, True):
+        group = [scene for name, scene in scenes.items() if ("moved" in name) == moved]
+        offsets = np.concatenate([scene.points[:, :3] - np.repeat(scene.labels.joints[0, :, 0], np.diff(scene.offsets), 0) for scene in group])
+        assert abs(np.median(offsets[:, 1])) < 0.03
+        assert abs(np.median(offsets[:, 0])) < 0.2
+        assert (np.std([scene.labels.joints[0, :, 0, 1].mean() for scene in group]) > 0.4) == moved
+
+
+def test_ti_on_real_radar(mars_dataset):
+    figures = scored("ti", map(load_scene, scene_paths(mars_dataset, "test")))["single"]
+    assert figures["limb_error_mm"] < 114
+    assert figures["everyone_and_nobody_else"] >= 0.98
+
+
+def test_vayyar_on_the_simulated_benchmark(mocap):
+    rows = scored("vayyar", (make() for _, make in plan(Stage("tensor", load_body()), mocap, "test", 0, 0)))
+    assert rows["single"]["joint_error_mm"] <= 110
+    assert rows["empty"]["frames_with_a_false_person"] < 0.01
+    assert rows["pair"]["everyone_detected"] >= 0.95
+    assert rows["pair"]["id_switches_per_minute"] < 1
