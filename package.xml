@@ -22,11 +22,13 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- onnxruntime and rosbags come from pip: see the README. -->
+  <!-- onnxruntime, rosbags, zstandard and websockets come from pip: see the README. -->
   <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-psutil</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
 
   <test_depend>launch_pytest</test_depend>

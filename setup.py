@@ -12,8 +12,9 @@ ROS_WHEELS = [
     "ros-rclpy[fastrtps]==7.1.6",
     *(f"ros-{name}==5.3.6" for name in ("sensor-msgs", "visualization-msgs", "diagnostic-msgs", "std-srvs")),
 ]
-TRAIN = ["torch>=2.6", "onnx>=1.16", "onnxscript>=0.2", "safetensors", "scipy"]
-DEVELOP = ["pytest>=7", "hypothesis", "smplx==0.1.28", "pyyaml", "ruff", "mypy"]
+TRAIN = ["torch>=2.6", "onnx>=1.16", "onnxscript>=0.2", "safetensors"]
+VIEW = ["viser>=1.0.20"]
+DEVELOP = ["pytest>=7", "hypothesis", "smplx==0.1.28", "pyyaml", "selenium", "ruff", "mypy"]
 
 setup(
     name=NAME,
@@ -22,15 +23,15 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "body/data/*", "data/*.npz", "data/models/*/*"]},
+    package_data={NAME: ["py.typed", "body/data/*", "data/*.npz", "data/ti/*", "data/models/*/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
-    install_requires=["numpy>=1.21", "onnxruntime>=1.16", "rosbags>=0.10.10", "h5py", "pillow", "tqdm", "psutil"],
-    extras_require={"ros": ROS_WHEELS, "train": TRAIN, "dev": [*TRAIN, *DEVELOP], "test": ["pytest"]},
+    install_requires=["numpy>=1.21", "onnxruntime>=1.16", "rosbags>=0.10.10", "lz4", "zstandard", "h5py", "scipy", "pyserial", "websockets>=15", "pillow", "tqdm", "psutil"],
+    extras_require={"ros": ROS_WHEELS, "train": TRAIN, "view": VIEW, "dev": [*TRAIN, *VIEW, *DEVELOP], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             f"radar-mesh = {NAME}.cli.main:main",

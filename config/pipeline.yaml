@@ -7,6 +7,8 @@
     timeout: 2.0
     model: vayyar  # for both stages
     threads: 1
+    # mount_height: 1.5
+    # mount_pitch: 0.0
 
 /**/tensor_publisher:
   ros__parameters:
@@ -18,11 +20,14 @@
     rate: 1.0
     loop: false
     # frame_rate: 10.0
+    url: ws://127.0.0.1:1234/
+    data_port: ""
+    command_port: ""
+    baud: 921600
+    config: ""
 
 /**/reflection_extractor:
   ros__parameters:
-    # mount_height: 1.5
-    # mount_pitch: 0.0
     floor_frame: radar_floor
 
 /**/mesh_recovery:

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Callable
 
 _EXTRAS = {
-    "train": ("torch", "onnx", "onnxscript", "safetensors", "scipy"),
+    "train": ("torch", "onnx", "onnxscript", "safetensors"),
+    "view": ("viser",),
     "ros": ("rclpy", "sensor_msgs", "visualization_msgs", "diagnostic_msgs", "std_srvs"),
 }
 
@@ -31,6 +32,10 @@ class ModelError(RadarMeshError):
 
 class RecordingError(RadarMeshError):
     """A recording or dataset cannot be read or written."""
+
+
+class SensorError(RadarMeshError):
+    """A live sensor cannot be reached, or has fallen silent. A node reports it and tries again."""
 
 
 def reporting(action: Callable[[], object]) -> int:

@@ -71,3 +71,12 @@ def other_body(tmp_path_factory):
     from bodies import write_other_body
 
     return write_other_body(tmp_path_factory.mktemp("models"))
+
+
+@pytest.fixture
+def rig(tmp_path):
+    from rig import Rig
+
+    rig = Rig(tmp_path)
+    yield rig
+    rig.close()

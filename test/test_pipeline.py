@@ -199,13 +199,14 @@ def test_input_for_the_other_model_is_refused_by_name(frames):
         pipeline = Pipeline(model, 1.5)
         with pytest.raises(UnsuitableInputError, match=name):
             play(pipeline, wrong[:36])
+        with pytest.raises(UnsuitableInputError):
+            silence(pipeline, wrong[35].stamp, 0.1)
         verdicts = []
         for frame in right[36:100]:
             try:
                 verdicts.append(len(pipeline.step(frame.points, frame.stamp)))
             except UnsuitableInputError:
                 verdicts.append(None)
-        assert verdicts[0] is None
         assert verdicts[-1] == 1
 
 

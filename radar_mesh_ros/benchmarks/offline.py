@@ -18,7 +18,7 @@ from ..baselines.rt_mesh import INPUT_SHAPE, RtMesh
 from ..frames import Frame
 from ..perception.model import Network
 from ..perception.pipeline import Pipeline
-from ..sources.bags import write_bag
+from ..sources.bag_writer import write_bag
 from ..training.onnx_export import to_onnx
 from .workloads import MOUNT, RATE
 

@@ -19,13 +19,16 @@ def run(args: argparse.Namespace) -> None:
 
     from ..files import replacing, require_new
     from ..frames import choose_mount
-    from ..sources.bags import write_bag
+    from ..sources.bag_writer import write_bag
     from ..sources.recordings import whole_frames
 
     require_new(args.output)
     source = open_named_recording(args)
-    unknown = args.mount_height is None and args.mount_pitch is None and source.mount is None
-    mount = None if unknown else choose_mount(args.mount_height, args.mount_pitch, source.mount)
+    own = source.mount or source.assumed_mount
+    if own and not source.mount:
+        print(f"Placing the sensor {own.height:g} m above the tensors' floor, as in M4Human. If it was not, give --mount-height.")
+    unknown = args.mount_height is None and args.mount_pitch is None and own is None
+    mount = None if unknown else choose_mount(args.mount_height, args.mount_pitch, own)
     frames = (frame for _, frame in whole_frames(source, args.skip_bad_frames))
     with replacing(args.output) as partial:
         count = write_bag(partial, tqdm(frames, "convert", unit="frame", disable=None), mount)

@@ -3,21 +3,23 @@
 import argparse
 from pathlib import Path
 
-from .options import check_output, positive
+from .options import add_view, check_output, positive
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
-    parser.add_argument("--seconds", type=positive(float), default=10.0, help="how long to watch (default: 10)")
+    parser.add_argument("--seconds", type=positive(float), help="how long to watch (default: 10, or with --view until stopped)")
     parser.add_argument("--gif", type=Path, help="write radar beside mesh to this file")
     parser.add_argument("--force", action="store_true", help="replace an earlier GIF")
+    add_view(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Everything stays on this machine, in a ROS domain of its own."""
+    import math
     import os
 
-    from ..drawing.animation import write_gif
+    from ..drawing.animation import Film
     from ..drawing.terminal import TerminalView
     from ..errors import RadarMeshError
     from ..nodes.children import node_command, running
@@ -30,17 +32,20 @@ def run(args: argparse.Namespace) -> None:
     mount = open_builtin().mount
     assert mount is not None
     print("A SIMULATED radar watches someone walk in, wave, reach and squat. Three nodes talk over DDS.", flush=True)
+    film, seconds = Film(), args.seconds or (math.inf if args.view else 10)
     isolate()
     namespace = f"/demo_{os.getpid()}"
     names = ("mesh_recovery", "reflection_extractor", "tensor_publisher")
     commands = [[*node_command(name, {}, namespace), "--log-level", "fatal"] for name in names]
     with ros_process([]) as process, running(commands) as children:
-        watcher = Watcher(namespace, TerminalView(mount))
-        process.add(watcher)
-        process.spin(lambda: watcher.seconds >= args.seconds or watcher.silence > 30 or any(child.poll() is not None for child in children))
-    if process.running and watcher.seconds < args.seconds:
+        process.add(watcher := Watcher(namespace, mount))
+        watcher.views += [TerminalView(), film]
+        if args.view:
+            process.at_exit(watcher.serve(args.view_host, args.view, simulated=True))
+        process.spin(lambda: watcher.seconds >= seconds or watcher.silence > 30 or any(child.poll() is not None for child in children))
+    if process.running and watcher.seconds < seconds:
         raise RadarMeshError("The nodes stopped, or their messages did not arrive. See any error above, and check that no firewall blocks UDP on localhost.")
     print(f"human_mesh had a person in {watcher.occupied} of {watcher.frames} frames.")
-    if args.gif and watcher.shots:
-        write_gif(args.gif, watcher.shots, mount, simulated=True)
+    if args.gif and film.shots:
+        film.write(args.gif, simulated=True)
         print(f"Wrote {args.gif}.")

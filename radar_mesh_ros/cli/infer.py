@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from ..body.person import RECORD, to_records
-    from ..drawing.animation import MAX_FRAMES, write_gif
+    from ..drawing.animation import Film
     from ..files import replacing
     from ..frames import choose_mount
     from ..perception.pipeline import Pipeline
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     source = open_named_recording(args)
     mount = choose_mount(args.mount_height, args.mount_pitch, source.mount)
     pipeline = Pipeline(args.model or source.model, mount.height, mount.pitch, threads=args.threads or 1, body_model=args.body_model)
-    rows, stamps, indices, shots = bytearray(), [], [], []
+    rows, stamps, indices, film = bytearray(), [], [], Film()
     frames = occupied = 0
     for index, frame in tqdm(whole_frames(source, args.skip_bad_frames), "infer", unit="frame", disable=None):
         people = pipeline.step(frame.points, frame.stamp)
@@ -40,12 +40,12 @@ def run(args: argparse.Namespace) -> None:
         stamps += [frame.stamp] * len(people)
         indices += [index] * len(people)
         frames, occupied = frames + 1, occupied + bool(people)
-        if args.gif and len(shots) < MAX_FRAMES:
-            shots.append((frame, people))
+        if args.gif:
+            film(frame, people, mount)
     records = np.frombuffer(rows, RECORD)
     columns = {"stamp": np.array(stamps, float), "frame": np.array(indices, np.int64)} | {name: records[name] for name in RECORD.names or ()}
     with replacing(args.output) as partial, partial.open("wb") as file:
         np.savez(file, **columns)  # type: ignore[arg-type]
     if args.gif:
-        write_gif(args.gif, shots, mount, source.simulated)
+        film.write(args.gif, source.simulated)
     print(f"Wrote {args.output}: {len(records)} rows. Someone is there in {occupied} of {frames} frames.")

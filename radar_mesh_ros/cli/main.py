@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..errors import reporting
 
-COMMANDS = ("demo", "run", "infer", "convert", "simulate", "prepare", "train", "evaluate", "export", "benchmark")
+COMMANDS = ("demo", "run", "infer", "convert", "doctor", "simulate", "prepare", "train", "evaluate", "export", "benchmark")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

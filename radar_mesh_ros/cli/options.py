@@ -74,7 +74,7 @@ def _add_parameters(parser: argparse.ArgumentParser, names: Iterable[str]) -> No
 
 def add_source(parser: argparse.ArgumentParser) -> None:
     """Every option that says what the tensor publisher reads."""
-    _add_parameters(parser, {each.name for each in fields(PublisherParameters)} - {each.name for each in fields(Parameters)})
+    _add_parameters(parser, {each.name for each in fields(PublisherParameters)} - {each.name for each in fields(Parameters)} - {"mount_height"})
 
 
 def add_recording(parser: argparse.ArgumentParser) -> None:
@@ -88,7 +88,18 @@ def open_named_recording(args: argparse.Namespace) -> Source:
     """Open the recording of `add_recording`."""
     from ..sources.recordings import open_recording
 
-    return open_recording(args.recording, args.topic or "", args.axes or REP_103, args.frame_rate)
+    return open_recording(args.recording, args.topic or "", args.axes or REP_103, args.frame_rate, args.mount_height)
+
+
+def given(args: argparse.Namespace, kind: type[Parameters]) -> dict[str, Any]:
+    """Those of a node's parameters that the command line sets."""
+    return {each.name: value for each in fields(kind) if (value := getattr(args, each.name, None)) not in (None, "")}
+
+
+def add_view(parser: argparse.ArgumentParser) -> None:
+    """`--view` and `--view-host`."""
+    parser.add_argument("--view", type=positive(int), nargs="?", const=8080, metavar="PORT", help="serve a 3D view for the browser (default port: 8080)")
+    parser.add_argument("--view-host", default="127.0.0.1", metavar="ADDRESS", help="to serve it on; anyone who can reach it can watch (default: 127.0.0.1)")
 
 
 def check_output(path: Path, force: bool, recording: Path | None = None) -> None:

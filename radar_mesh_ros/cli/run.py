@@ -1,24 +1,18 @@
 """Run the three nodes in one process, until stopped."""
 
 import argparse
-from dataclasses import fields
-from typing import Any
 
-from ..nodes.parameters import ExtractionParameters, Parameters, PublisherParameters, RecoveryParameters
-from .options import add_model, add_source
+from ..nodes.parameters import ExtractionParameters, PublisherParameters, RecoveryParameters
+from .options import add_model, add_source, add_view, given
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     add_source(parser)
     add_model(parser)
+    add_view(parser)
     parser.add_argument("--namespace", help="of the nodes and their topics")
     parser.epilog = "Any other parameter or remapping can follow --ros-args."
-
-
-def given(args: argparse.Namespace, kind: type[Parameters]) -> dict[str, Any]:
-    """Those of a node's parameters that the command line sets."""
-    return {each.name: value for each in fields(kind) if (value := getattr(args, each.name, None)) not in (None, "")}
 
 
 def run(args: argparse.Namespace) -> None:
@@ -38,7 +32,12 @@ def run(args: argparse.Namespace) -> None:
             for node, kind in ((RecoveryNode, RecoveryParameters), (ExtractionNode, ExtractionParameters))
         ]
         settings = stages[1].read_settings()
-        choose_mount(settings.mount_height, settings.mount_pitch, source and source.mount)
+        mount = choose_mount(settings.mount_height, settings.mount_pitch, source.mount if source else None)
         for node in (*stages, publisher):
             process.add(node)
+        if args.view:
+            from ..nodes.watcher import Watcher
+
+            process.add(watcher := Watcher(args.namespace, mount, stages[0].read_settings().body_model))
+            process.at_exit(watcher.serve(args.view_host, args.view, bool(source and source.simulated)))
         process.spin()

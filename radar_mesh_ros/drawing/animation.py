@@ -10,13 +10,12 @@ from ..arrays import Floats
 from ..body.person import Person, State
 from ..files import replacing
 from ..frames import Frame, Mount
-from .palette import heat, person_colour
+from .palette import person_colour, rank_colours, strongest
 
 MAX_FRAMES = 600
 """A GIF shows this many frames from the start of a recording."""
 _SIZE = 360
 _BACKGROUND, _LINES, _TEXT = (16, 18, 24), (52, 56, 68), (205, 208, 215)
-_MOST_POINTS = 6000
 
 
 class _Camera:
@@ -48,10 +47,8 @@ def _panel(camera: _Camera, title: str) -> tuple[Image.Image, ImageDraw.ImageDra
 
 
 def _draw_points(draw: ImageDraw.ImageDraw, camera: _Camera, points: Floats, mount: Mount) -> None:
-    points = points[(np.abs(points[:, :3]) < 100).all(1) & np.isfinite(points[:, 3])]
-    points = points[points[:, 3].argsort()[-_MOST_POINTS:]]
     radius = 1 if len(points) > 300 else 3
-    colours = heat(np.linspace(0, 1, len(points)) ** 2).tolist()
+    colours = rank_colours(len(points)).tolist()
     for (x, y), colour in zip(camera(mount.to_floor(points[:, :3]))[0].tolist(), colours, strict=True):
         draw.ellipse((x - radius, y - radius, x + radius, y + radius), tuple(colour))
 
@@ -69,18 +66,30 @@ def _draw_body(draw: ImageDraw.ImageDraw, camera: _Camera, person: Person, mount
         draw.polygon(corners, tuple(colour))
 
 
-def write_gif(path: Path, shots: Sequence[tuple[Frame, Sequence[Person]]], mount: Mount, simulated: bool) -> None:
-    """Draw frames with their people, at the pace of their stamps."""
-    pelvises = [person.joints[0] for _, people in shots for person in people]
-    camera = _Camera(mount.to_floor(np.median(pelvises, 0) if pelvises else np.array([3.0, 0, 0])))
-    pictures = []
-    for frame, people in shots:
-        left, points = _panel(camera, "radar (simulated)" if simulated else "radar")
-        right, bodies = _panel(camera, "recovered bodies")
-        _draw_points(points, camera, frame.points, mount)
-        for person in sorted(people, key=lambda person: -person.x):
-            _draw_body(bodies, camera, person, mount)
-        pictures.append(Image.fromarray(np.hstack([left, right])).quantize(64, Image.Quantize.FASTOCTREE))
-    period = np.median(np.diff([frame.stamp for frame, _ in shots])) if len(shots) > 1 else 0.1
-    with replacing(path) as partial:
-        pictures[0].save(partial, "GIF", save_all=True, append_images=pictures[1:], duration=int(np.clip(1000 * period, 20, 1000)), loop=0)
+class Film:
+    """Keeps the first frames that it is shown."""
+
+    def __init__(self) -> None:
+        self.shots: list[tuple[Frame, Sequence[Person], Mount]] = []
+
+    def __call__(self, frame: Frame, people: Sequence[Person], mount: Mount) -> None:
+        """Keep a frame's strongest points, and its people."""
+        if len(self.shots) < MAX_FRAMES:
+            self.shots.append((Frame(frame.stamp_ns, strongest(frame.points)), people, mount))
+
+    def write(self, path: Path, simulated: bool) -> None:
+        """Draw them as a GIF, at the pace of their stamps."""
+        shots = self.shots
+        pelvises = [mount.to_floor(person.joints[0]) for _, people, mount in shots for person in people]
+        camera = _Camera(np.median(pelvises, 0) if pelvises else np.array([3.0, 0, 0]))
+        pictures = []
+        for frame, people, mount in shots:
+            left, points = _panel(camera, "radar (simulated)" if simulated else "radar")
+            right, bodies = _panel(camera, "recovered bodies")
+            _draw_points(points, camera, frame.points, mount)
+            for person in sorted(people, key=lambda person: -person.x):
+                _draw_body(bodies, camera, person, mount)
+            pictures.append(Image.fromarray(np.hstack([left, right])).quantize(64, Image.Quantize.FASTOCTREE))
+        period = np.median(np.diff([frame.stamp for frame, *_ in shots])) if len(shots) > 1 else 0.1
+        with replacing(path) as partial:
+            pictures[0].save(partial, "GIF", save_all=True, append_images=pictures[1:], duration=int(np.clip(1000 * period, 20, 1000)), loop=0)

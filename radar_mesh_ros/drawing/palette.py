@@ -1,4 +1,4 @@
-"""Colours that every view shares."""
+"""What every view shares: its colours, and which points it draws."""
 
 import colorsys
 
@@ -12,6 +12,17 @@ _HEAT = np.array([(20, 30, 110), (20, 120, 230), (60, 220, 190), (245, 225, 60),
 def person_colour(identity: int) -> tuple[float, float, float]:
     """Red, green and blue from 0 to 1. Successive ids are far apart in hue."""
     return colorsys.hsv_to_rgb((0.95 + identity * 0.618) % 1, 0.55, 1.0)
+
+
+def strongest(points: Floats) -> Floats:
+    """At most 6,000 of `Frame.points` that can be drawn, weakest first."""
+    points = points[(np.abs(points[:, :3]) < 100).all(1) & np.isfinite(points[:, 3])]
+    return points[points[:, 3].argsort()[-6000:]]
+
+
+def rank_colours(count: int) -> Ints:
+    """(point, 3) bytes for the points of `strongest`. Intensity has no scale, so its rank is shown."""
+    return heat(np.linspace(0, 1, count) ** 2)
 
 
 def heat(shares: Floats) -> Ints:

@@ -50,8 +50,8 @@ def read_reflections(message: Any) -> tuple[list[Reflection], Mount]:
     require_fields(records, RECORD, message, "Connect this node to the extraction node's human_reflections.")
     with np.errstate(over="ignore", invalid="ignore"):
         rows = np.array([records[name] for name in _ROWS], np.float32)
+        sound = (np.abs(rows[:3]) < _FARTHEST).all() and (np.abs(rows[[3, 5]] - 0.5) < 0.501).all() and not (np.abs(rows[4]) > _FARTHEST).any()
     anchors = np.flatnonzero(records["anchor"])
-    sound = (np.abs(rows[:3]) < _FARTHEST).all() and (np.abs(rows[[3, 5]] - 0.5) < 0.501).all() and not (np.abs(rows[4]) > _FARTHEST).any()
     if not sound or len(set(records["id"][anchors[: MAX_SEEN + MAX_HELD]].tolist())) != len(anchors):
         raise FrameError(f"The reflections have values out of range, a repeated id, or over {MAX_SEEN + MAX_HELD} people. Check what publishes them.")
     reflections, mount = [], Mount(0.0)

@@ -1,5 +1,6 @@
 """What the three nodes share: parameters, the lifecycle, diagnostics, and dropping bad frames."""
 
+import re
 import time
 import typing
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from .health import Health
 from .inlet import Inlet
 from .parameters import Parameters
 
+_LOG_PERIOD = 5.0
 Settings = TypeVar("Settings", bound=Parameters)
 
 
@@ -41,7 +43,7 @@ class RadarNode(LifecycleNode, Generic[Settings]):  # type: ignore[misc]
         self.while_active = ExitStack()
         self._configured = self._active = self._starting = False
         self._error: Exception | None = None
-        self._logged = ""
+        self._logged = (DiagnosticStatus.OK, "", 0.0)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.create_timer(1.0, self._diagnose, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -154,8 +156,10 @@ class RadarNode(LifecycleNode, Generic[Settings]):  # type: ignore[misc]
         report = DiagnosticArray(status=[status])
         report.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(report)
-        if (gist := status.message.partition(" for ")[0]) != self._logged:
-            self._logged = gist
+        level, text, when = self._logged
+        gist = re.sub(r"\d+", "", status.message)
+        if status.level != level or (gist != text and time.monotonic() - when > _LOG_PERIOD):
+            self._logged = status.level, gist, time.monotonic()
             if status.level == DiagnosticStatus.ERROR:
                 self.get_logger().error(status.message)
             elif status.level == DiagnosticStatus.WARN:

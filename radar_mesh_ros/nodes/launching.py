@@ -53,6 +53,6 @@ def node_parameters(given: Mapping[str, str]) -> dict[str, dict[str, Any]]:
 
     if not given.get("params_file"):
         source = open_source(PublisherParameters(**own(PublisherParameters)))
-        choose_mount(values.get("mount_height"), values.get("mount_pitch"), source and source.mount)
+        choose_mount(values.get("mount_height"), values.get("mount_pitch"), source.mount if source else None)
         Model(values.setdefault("model", source.model if source else ExtractionParameters.model))
     return {node: own(kind) | clock for node, kind in _NODES.items()}

@@ -17,7 +17,7 @@ class Process:
     """An executor that a signal stops between callbacks, so that nothing is torn down while in use."""
 
     def __init__(self, stack: ExitStack) -> None:
-        self._stack = stack
+        self.at_exit = stack.callback
         self.executor = SingleThreadedExecutor()
         self.running = True
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -28,10 +28,10 @@ class Process:
 
     def add(self, node: Any) -> None:
         """Spin a node, starting it if it is one of ours."""
-        self._stack.callback(node.destroy_node)
+        self.at_exit(node.destroy_node)
         self.executor.add_node(node)
         if isinstance(node, RadarNode):
-            self._stack.callback(node.on_deactivate, None)
+            self.at_exit(node.on_deactivate, None)
             node.start()
 
     def spin(self, until: Callable[[], bool] = lambda: False) -> None:

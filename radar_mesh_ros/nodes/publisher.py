@@ -8,7 +8,7 @@ from typing import Any
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
 from sensor_msgs.msg import PointCloud2
 
-from ..errors import FrameError, RadarMeshError, SettingError
+from ..errors import FrameError, RadarMeshError, SensorError, SettingError
 from ..frames import DEFAULT_FRAME_ID, Frame
 from ..messages import mount as mount_message
 from ..messages.clouds import axes_matrix, point_records, radar_points, stamp_ns
@@ -21,11 +21,12 @@ from .wire import LATCHED_QOS, OUTPUT_QOS, cloud, header
 _LISTENER_WAIT = 5.0
 """A recording waits up to this many seconds for a subscriber, so that its first frames are not lost."""
 _SETTLE = 0.5
+_RETRY = 0.5
 _USUAL_PERIOD = 0.1
 
 
 class PublisherNode(RadarNode[PublisherParameters]):
-    """Plays a recording or the built-in scene, or relays another driver's clouds."""
+    """Reads a sensor, plays a recording or the built-in scene, or relays another driver's clouds."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__("tensor_publisher", PublisherParameters, **options)
@@ -67,33 +68,41 @@ class PublisherNode(RadarNode[PublisherParameters]):
         self._tensors.publish(cloud(point_records(frame.points), header(frame.stamp_ns, frame_id)))
 
     def _read(self, source: Source, stop: threading.Event) -> None:
-        deadline = time.monotonic() + _LISTENER_WAIT
-        while not self._tensors.get_subscription_count() and time.monotonic() < deadline and not stop.wait(0.02):
-            pass
-        stop.wait(0 if self._builtin else _SETTLE)
-        try:
-            while not stop.is_set():
+        if not source.live:
+            deadline = time.monotonic() + _LISTENER_WAIT
+            while not self._tensors.get_subscription_count() and time.monotonic() < deadline and not stop.wait(0.02):
+                pass
+            stop.wait(0 if self._builtin else _SETTLE)
+        while not stop.is_set():
+            try:
                 self._play(source, stop)
+            except SensorError as error:
+                self.health.fault = str(error)
+                stop.wait(_RETRY)
+            except (RadarMeshError, OSError) as error:
+                self.health.fault = str(error)
+                return
+            else:
                 if not (self._builtin or self.settings.loop):
-                    self.health.fault = f"{source.name} has ended. To repeat it, set loop."
-                    break
-        except RadarMeshError as error:
-            self.health.fault = str(error)
+                    self.health.fault = self.health.fault or f"{source.name} has ended. To repeat it, set loop."
+                    return
 
     def _play(self, source: Source, stop: threading.Event) -> None:
-        """Publish each frame when it is due."""
+        """Publish a sensor's frames as they come, and a recording's when they are due."""
         due, last_stamp, period = time.monotonic(), None, _USUAL_PERIOD
         with closing(source.frames()) as frames:
             for frame in frames:
-                if isinstance(frame, FrameError):
-                    self.health.fail(str(frame))
-                    continue
-                if last_stamp is not None:
-                    period = frame.stamp - last_stamp if frame.stamp > last_stamp else min(period, _USUAL_PERIOD)
-                    due = max(due + period / self.settings.rate, time.monotonic())
-                last_stamp = frame.stamp
+                if isinstance(frame, Frame) and not source.live:
+                    if last_stamp is not None:
+                        period = frame.stamp - last_stamp if frame.stamp > last_stamp else min(period, _USUAL_PERIOD)
+                        due = max(due + period / self.settings.rate, time.monotonic())
+                    last_stamp = frame.stamp
                 if stop.wait(due - time.monotonic()):
                     return
-                with self.counting():
-                    self._publish(Frame(self.get_clock().now().nanoseconds, frame.points) if self._builtin else frame)
+                if isinstance(frame, FrameError):
+                    self.health.fail(str(frame))
+                elif frame:
+                    with self.counting():
+                        now = self.get_clock().now().nanoseconds
+                        self._publish(Frame(now, frame.points) if source.live or self._builtin else frame)
         stop.wait(min(period, _USUAL_PERIOD) / self.settings.rate)

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from ..errors import SettingError
+from ..frames import choose_mount
 from ..messages.clouds import axes_matrix
 from ..sources.recordings import open_builtin, open_recording
 from ..sources.source import Source
@@ -13,6 +14,10 @@ from .parameters import SOURCES, PublisherParameters
 def source_kind(settings: PublisherParameters) -> str:
     """One of `SOURCES`."""
     kind = settings.source or ("bag" if settings.bag else "topic" if settings.topic else "demo")
+    if not settings.source and (settings.data_port or settings.config):
+        kind = "ti"
+    if not settings.source and settings.url != PublisherParameters.url:
+        kind = "vayyar"
     if kind not in SOURCES:
         raise SettingError(f"source is '{kind}'; choose one of {', '.join(SOURCES)}.")
     if (kind == "bag") != bool(settings.bag):
@@ -26,9 +31,17 @@ def open_source(settings: PublisherParameters) -> Source | None:
     """What the publisher reads; None for another driver's topic."""
     kind = source_kind(settings)
     axes_matrix(settings.axes)
-    for name, value in (("rate", settings.rate), ("frame_rate", settings.frame_rate)):
+    for name, value in (("rate", settings.rate), ("frame_rate", settings.frame_rate), ("baud", settings.baud)):
         if value is not None and not 0 < value < math.inf:
             raise SettingError(f"{name} is {value}; give a number above zero.")
     if kind == "bag":
-        return open_recording(Path(settings.bag), settings.topic, settings.axes, settings.frame_rate)
+        return open_recording(Path(settings.bag), settings.topic, settings.axes, settings.frame_rate, settings.mount_height)
+    if kind == "vayyar":
+        from ..sources.vayyar import open_engine
+
+        return open_engine(settings.url, choose_mount(settings.mount_height, None))
+    if kind == "ti":
+        from ..sources.ti import open_radar
+
+        return open_radar(settings.data_port, settings.command_port, settings.baud, settings.config)
     return open_builtin() if kind == "demo" else None

@@ -74,6 +74,7 @@ class Extractor:
             self.reset(self.mount)
         elif elapsed > MAX_GAP:
             self._views.forget()
+            self.suitability.forget()
             self.tracker.skip(min(elapsed, 2 * MAX_GAP))
         self._newest = stamp if self._newest is None else max(stamp, self._newest)
         return elapsed if 1e-3 <= elapsed <= MAX_GAP else self._period

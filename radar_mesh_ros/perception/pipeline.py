@@ -50,6 +50,11 @@ class Pipeline:
         """
         return self._recoverer.step(self._extractor.step(points, stamp), self.mount)
 
+    @property
+    def suspicion(self) -> str:
+        """What may be wrong with the recent input, though not plainly enough to refuse it; usually empty."""
+        return self._extractor.suitability.suspicion
+
     def clear_held(self) -> int:
         """Forget the people who are held while unseen, and return how many there were."""
         return self._extractor.tracker.clear_held()

@@ -37,7 +37,11 @@ class Suitability:
 
     def __init__(self, radar: Radar) -> None:
         self._radar = radar
-        self._kind = radar
+        self.forget()
+
+    def forget(self) -> None:
+        """Start without a verdict, as another radar may have been plugged in."""
+        self._kind = self._radar
         self.suspicion = ""
         """What may be wrong, in words; empty if nothing."""
         self._restart()
@@ -50,6 +54,8 @@ class Suitability:
 
     def check(self, points: Floats, usable: int, elapsed: float) -> None:
         """Note a frame of which `usable` points lie in the grid. Raise while the input plainly does not suit."""
+        if self._kind != self._radar and kind_of([len(points)], points[:_SAMPLE, 1]) == self._radar:
+            self.forget()
         self._counts.append(len(points))
         self._sideways.append(points[:_SAMPLE, 1].copy())
         self._usable += usable

@@ -1,24 +1,18 @@
 """Opening any recording that the project reads."""
 
-from collections.abc import Iterable, Iterator
+import zipfile
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..arrays import Floats
-from ..errors import FrameError, RecordingError
+from ..errors import FrameError, RecordingError, SettingError
 from ..frames import Frame
 from ..messages.clouds import REP_103, axes_matrix
-from . import mars
+from . import mars, tensors
 from .scenes import load_scene
-from .source import Frames, Source
+from .source import Source, at_rate, in_numbered_order
 
 BUILTIN_SCENE = Path(__file__).parents[1] / "data" / "demo.npz"
-
-
-def at_rate(clouds: Iterable[Floats], rate: float) -> Frames:
-    """Frames for points that have no times, stamped from zero at `rate` [Hz]."""
-    for index, points in enumerate(clouds):
-        yield Frame(round(index * 1e9 / rate), points)
 
 
 def open_scene(path: Path) -> Source:
@@ -33,7 +27,34 @@ def open_builtin() -> Source:
     return replace(open_scene(BUILTIN_SCENE), name="the built-in scene")
 
 
-def open_recording(path: Path, topic: str = "", axes: str = REP_103, frame_rate: float | None = None) -> Source:
+def _is_scene(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "xyz_mm.npy" in archive.namelist()
+
+
+def _open_without_topics(path: Path, frame_rate: float | None, mount_height: float | None) -> Source | None:
+    """Any recording but a bag."""
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    if suffix in (".dat", ".bin"):
+        from .ti import open_capture
+
+        return open_capture(path, frame_rate)
+    if suffix == ".npz" and _is_scene(path):
+        return open_scene(path)
+    if suffix in (".npy", ".npz"):
+        return tensors.open_arrays(path, mount_height, frame_rate)
+    mats = [path] if suffix == ".mat" else in_numbered_order([*path.glob("*.mat")] or path.glob("mmwave/*.mat"))
+    if mats and tensors.is_mars_clip(mats[0]):
+        if path.is_dir():
+            raise RecordingError(f"{path} holds MARS clips, each a recording of its own. Name one, such as {mats[0]}.")
+        clip = mars.read_clip(path)
+        return Source(str(path), lambda: at_rate(clip, frame_rate or mars.RATE), mars.MOUNT, "ti")
+    return tensors.open_mat_frames(mats, mount_height, frame_rate) if mats else None
+
+
+def open_recording(path: Path, topic: str = "", axes: str = REP_103, frame_rate: float | None = None, mount_height: float | None = None) -> Source:
     """Open a recording by its kind.
 
     Args:
@@ -41,29 +62,35 @@ def open_recording(path: Path, topic: str = "", axes: str = REP_103, frame_rate:
         topic: Of a bag, where it has several clouds.
         axes: Of a bag's clouds, as `axes_matrix` takes them.
         frame_rate: Of a recording without times [Hz], instead of its sensor's usual one.
+        mount_height: Brings dense tensors, which stand on the floor, into the sensor frame [m].
     """
-    path = path.expanduser()
+    path, turn = path.expanduser(), axes_matrix(axes)
     if not path.exists():
         raise RecordingError(f"{path} does not exist. Give the path of a recording.")
-    suffix = path.suffix.lower()
-    if suffix == ".mat":
-        clip = mars.read_clip(path)
-        return Source(str(path), lambda: at_rate(clip, frame_rate or mars.RATE), mars.MOUNT, "ti")
-    if suffix == ".npz":
-        return open_scene(path)
+    if source := _open_without_topics(path, frame_rate, mount_height):
+        if turn is not None:
+            raise SettingError(f"axes is for bags and topics. Those of {path} are known, and are converted: leave it out.")
+        return source
     from .bags import open_bag
+    from .salvage import is_ros1, storage_files
 
-    return open_bag(path.parent if path.name == "metadata.yaml" else path, topic, axes_matrix(axes))
+    path = path.parent if path.name == "metadata.yaml" else path
+    if not (is_ros1(path) or storage_files(path)):
+        raise RecordingError(
+            f"{path} is no kind of recording that can be read. Give a bag (a folder, .mcap, .db3 or .bag), a TI "
+            "capture (.dat, .bin), a MARS clip, a folder of Vayyar .mat frames, or tensors in .npy or .npz."
+        )
+    return open_bag(path, topic, turn)
 
 
 def whole_frames(source: Source, skip_bad: bool = False) -> Iterator[tuple[int, Frame]]:
     """A recording's frames with their indices, for offline work. It is an error if there are none."""
     count = 0
     for index, frame in enumerate(source.frames()):
-        if not isinstance(frame, FrameError):
+        if isinstance(frame, Frame):
             count += 1
             yield index, frame
-        elif not skip_bad:
+        elif isinstance(frame, FrameError) and not skip_bad:
             raise RecordingError(f"Frame {index} of {source.name}: {frame} To leave out such frames, add --skip-bad-frames.")
     if not count:
         raise RecordingError(f"{source.name} has no readable frames. Check that it is the right recording.")
