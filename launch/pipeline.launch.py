@@ -32,7 +32,10 @@ def _actions(context: LaunchContext) -> list[Node]:
             name=name,
             namespace=namespace,
             # Typed, or launch would read a frame named `1` or a bag named `2026-01-02` as YAML.
-            parameters=[*files, {key: ParameterValue(value, value_type=type(value)) for key, value in values.items()}],
+            parameters=[
+                *files,
+                {key: ParameterValue(value, value_type=type(value)) for key, value in values.items()},
+            ],
             output="screen",
             on_exit=_end_if_refused,
         )
@@ -45,7 +48,16 @@ def _actions(context: LaunchContext) -> list[Node]:
     view = Path(get_package_share_directory(PACKAGE), "config", "pipeline.rviz")
     floor = f"{namespace}/radar_floor".lstrip("/")
     clock = {"use_sim_time": parse_switch("use_sim_time", given["use_sim_time"] or "false")}
-    return [*actions, Node(package="rviz2", executable="rviz2", namespace=namespace, arguments=["-d", str(view), "-f", floor], parameters=[clock])]
+    return [
+        *actions,
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            namespace=namespace,
+            arguments=["-d", str(view), "-f", floor],
+            parameters=[clock],
+        ),
+    ]
 
 
 def generate_launch_description() -> LaunchDescription:

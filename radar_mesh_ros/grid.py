@@ -33,8 +33,12 @@ class Grid:
 
     def count_near(self, voxels: Ints, x: float, y: float, radius: float) -> int:
         """How many (3, point) indices lie within `radius` of a floor position, along x and y [m]."""
-        near = np.abs(voxels[0] - round((x - self.origin[0]) / self.voxel[0])) <= round(radius / self.voxel[0])
-        near &= np.abs(voxels[1] - round((y - self.origin[1]) / self.voxel[1])) <= round(radius / self.voxel[1])
+        near = np.abs(voxels[0] - round((x - self.origin[0]) / self.voxel[0])) <= round(
+            radius / self.voxel[0]
+        )
+        near &= np.abs(voxels[1] - round((y - self.origin[1]) / self.voxel[1])) <= round(
+            radius / self.voxel[1]
+        )
         return int(np.count_nonzero(near))
 
     def index(self, xyz: Floats) -> Floats:

@@ -22,7 +22,15 @@ def pack(columns, kinds=None, gaps=None, big=False, height=1, row_padding=0):
         for index, value in enumerate(columns[field.name]):
             place = index // width * row_step + index % width * step + field.offset
             struct.pack_into((">" if big else "<") + CODES[field.datatype], data, place, value)
-    return SimpleNamespace(height=height, width=width, fields=fields, is_bigendian=big, point_step=step, row_step=row_step, data=bytes(data))
+    return SimpleNamespace(
+        height=height,
+        width=width,
+        fields=fields,
+        is_bigendian=big,
+        point_step=step,
+        row_step=row_step,
+        data=bytes(data),
+    )
 
 
 def columns_of(points):
@@ -31,7 +39,9 @@ def columns_of(points):
 
 def corrupt(cloud, rng):
     """A cloud with some of its description or data replaced by nonsense."""
-    bad = SimpleNamespace(**vars(cloud) | {"fields": [SimpleNamespace(**vars(field)) for field in cloud.fields]})
+    bad = SimpleNamespace(
+        **vars(cloud) | {"fields": [SimpleNamespace(**vars(field)) for field in cloud.fields]}
+    )
     for _ in range(rng.integers(1, 4)):
         number = int(rng.choice([0, 1, 2, 3, 7, 13, 255, 2**16, 2**31, 2**32 - 1]))
         field = bad.fields[rng.integers(len(bad.fields))]

@@ -15,7 +15,14 @@ os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 30)
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
 settings.load_profile("seeded")
 
 DATA = Path(os.environ.get("RADAR_MESH_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -12,7 +12,13 @@ def ti_packet(tlvs, sdk=3, platform=0xA6843, detections=1, padding=b"\x0f"):
     tail = b"" if platform == 0xA1443 else bytes(4)
     used = 36 + len(tail) + len(body)
     length = -(-used // 32) * 32
-    return MAGIC + struct.pack("<7I", sdk << 24, length, platform, 1, 0, detections, len(tlvs)) + tail + body + (padding * 32)[: length - used]
+    return (
+        MAGIC
+        + struct.pack("<7I", sdk << 24, length, platform, 1, 0, detections, len(tlvs))
+        + tail
+        + body
+        + (padding * 32)[: length - used]
+    )
 
 
 def ti_frame(points, **options):
@@ -26,15 +32,21 @@ def vayyar_message(arrays, identity="BINARY_DATA"):
     head = (identity + "\x1e" + "\x1f".join(arrays)).encode()
     body = struct.pack("<i", len(head)) + head
     for array in arrays.values():
-        code = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64"].index(array.dtype.name)
+        code = ["int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64"].index(
+            array.dtype.name
+        )
         field = struct.pack(f"<2i{array.ndim}i", code, array.ndim, *array.shape) + array.tobytes()
         body += struct.pack("<i", len(field)) + field
     return struct.pack("<i", len(body)) + body
 
 
 def vayyar_tensor(points, height=1.5):
-    """M4Human's layout: voxel (i, j, k) is at x = -3 + 0.05 i (right), y = 0.5 + 0.05 j, z = 0.1 k above the floor."""
+    """Voxel (i, j, k) is at x = -3 + 0.05 i (right), y = 0.5 + 0.05 j, z = 0.1 k above the floor."""
     tensor = np.zeros((121, 111, 31), np.float32)
     x, y, z, intensity = points.T
-    tensor[np.rint((3 - y) / 0.05).astype(int), np.rint((x - 0.5) / 0.05).astype(int), np.rint((z + height) / 0.1).astype(int)] = intensity
+    tensor[
+        np.rint((3 - y) / 0.05).astype(int),
+        np.rint((x - 0.5) / 0.05).astype(int),
+        np.rint((z + height) / 0.1).astype(int),
+    ] = intensity
     return tensor

@@ -29,7 +29,10 @@ ERROR, WARN, OK = b"\x02", b"\x01", b"\x00"
 def to_message(points, stamp, frame_id="test_radar"):
     """From an (N, 4 or 5) array, or from what `clouds.pack` gives."""
     if isinstance(points, np.ndarray):
-        fields = [PointField(name=name, offset=4 * index, datatype=7, count=1) for index, name in enumerate(("x", "y", "z", "intensity", "velocity")[: points.shape[1]])]
+        fields = [
+            PointField(name=name, offset=4 * index, datatype=7, count=1)
+            for index, name in enumerate(("x", "y", "z", "intensity", "velocity")[: points.shape[1]])
+        ]
         data = np.ascontiguousarray(points, "<f4").tobytes()
         layout = {"height": 1, "width": len(points), "point_step": 4 * points.shape[1], "row_step": len(data)}
     else:
@@ -59,7 +62,9 @@ class Rig:
     def start(self, command):
         log = self.folder / f"{len(self.children)}.log"
         with log.open("w") as file:
-            child = subprocess.Popen(command, stdout=file, stderr=file, env=os.environ | {"ROS_LOG_DIR": str(self.folder)})
+            child = subprocess.Popen(
+                command, stdout=file, stderr=file, env=os.environ | {"ROS_LOG_DIR": str(self.folder)}
+            )
         child.log = log
         self.children.append(child)
         return child
@@ -68,7 +73,17 @@ class Rig:
         return self.start(node_command(name, parameters, self.namespace))
 
     def run(self, *options, namespace=""):
-        return self.start([sys.executable, "-m", "radar_mesh_ros", "run", "--namespace", self.namespace + namespace, *map(str, options)])
+        return self.start(
+            [
+                sys.executable,
+                "-m",
+                "radar_mesh_ros",
+                "run",
+                "--namespace",
+                self.namespace + namespace,
+                *map(str, options),
+            ]
+        )
 
     def start_chain(self, model="vayyar", qos=None, **publisher):
         """The three executables behind a driver's topic, ready for `ask`."""
@@ -83,13 +98,17 @@ class Rig:
 
     def listen(self, topic, kind=PointCloud2, qos=None, **options):
         received = []
-        self.node.create_subscription(kind, topic, lambda message: received.append(message), qos or QoSProfile(depth=1000), **options)
+        self.node.create_subscription(
+            kind, topic, lambda message: received.append(message), qos or QoSProfile(depth=1000), **options
+        )
         return received
 
     def wait(self, condition, poke=lambda: None, period=0.1):
         deadline, poked = time.monotonic() + PATIENCE, 0
         while not (result := condition()):
-            assert time.monotonic() < deadline, "timed out\n" + "\n".join(child.log.read_text() for child in self.children)
+            assert time.monotonic() < deadline, "timed out\n" + "\n".join(
+                child.log.read_text() for child in self.children
+            )
             if time.monotonic() - poked > period:
                 poked = time.monotonic()
                 poke()
@@ -104,7 +123,11 @@ class Rig:
         """Send empty frames until one comes through, then one more that nothing is left behind."""
         for label in (uuid.uuid4().hex, uuid.uuid4().hex):
             probe = to_message(np.zeros((0, 4)), stamp, label)
-            self.wait(lambda label=label: self.meshes and self.meshes[-1].header.frame_id == label, lambda probe=probe: self.driver.publish(probe), 0.3)
+            self.wait(
+                lambda label=label: self.meshes and self.meshes[-1].header.frame_id == label,
+                lambda probe=probe: self.driver.publish(probe),
+                0.3,
+            )
         self.pause(0.3)
         self.meshes.clear()
 
@@ -121,7 +144,14 @@ class Rig:
 
         def found():
             statuses = (status for report in self.reports for status in report.status)
-            return next((s for s in statuses if s.name == f"{self.namespace}/{node}" and level in (s.level, None) and text in s.message), None)
+            return next(
+                (
+                    s
+                    for s in statuses
+                    if s.name == f"{self.namespace}/{node}" and level in (s.level, None) and text in s.message
+                ),
+                None,
+            )
 
         return {pair.key: float(pair.value) for pair in self.wait(found).values}
 

@@ -24,8 +24,12 @@ def test_rotations_agree_with_scipy(seed, angle):
     rotvec = (axis / np.linalg.norm(axis) * angle).astype(np.float32)
     matrix = transform.Rotation.from_rotvec(rotvec).as_matrix().astype(np.float32)
     np.testing.assert_allclose(rotations.to_matrix(rotvec), matrix, atol=1e-6)
-    np.testing.assert_allclose(transform.Rotation.from_rotvec(rotations.to_rotvec(matrix)).as_matrix(), matrix, atol=2e-6)
-    np.testing.assert_allclose(transform.Rotation.from_quat(rotations.to_quaternion(matrix)).as_matrix(), matrix, atol=2e-6)
+    np.testing.assert_allclose(
+        transform.Rotation.from_rotvec(rotations.to_rotvec(matrix)).as_matrix(), matrix, atol=2e-6
+    )
+    np.testing.assert_allclose(
+        transform.Rotation.from_quat(rotations.to_quaternion(matrix)).as_matrix(), matrix, atol=2e-6
+    )
 
 
 @pytest.mark.parametrize("name", ["MALE", "FEMALE", "NEUTRAL", "other"])
@@ -33,7 +37,9 @@ def test_skinning_equals_smplx_to_a_tenth_of_a_millimetre(name, other_body):
     path = other_body / "smplx" / "SMPLX_MALE.npz" if name == "other" else OPEN_BODY / f"SMPLX_{name}.npz"
     rng, template = np.random.default_rng(1), Template(path)
     pose, betas, transl = random_pose(2), rng.normal(0, 1.5, 10).astype(np.float32), rng.normal(0, 2, 3)
-    vertices, joints = reference(path, betas=betas, global_orient=pose[0], body_pose=pose[1:].ravel(), transl=transl)
+    vertices, joints = reference(
+        path, betas=betas, global_orient=pose[0], body_pose=pose[1:].ravel(), transl=transl
+    )
     rest, rotmats = template.rest_joints(betas), rotations.to_matrix(pose)
     assert np.abs(pose_body(rotmats, rest)[1] + rest[0] + transl - joints).max() < 1e-4
     assert np.abs(template.vertices(rotmats, betas, rest[0] + transl, template.skin) - vertices).max() < 1e-4
@@ -45,7 +51,9 @@ def test_a_mirrored_pose_gives_mirrored_joints(seed):
     rest, rotmats = load_body().male.rest, rotations.to_matrix(random_pose(seed))
     rotmats[0] = UPRIGHT @ rotmats[0]
     global_rotmats, joints = pose_body(rotmats, rest)
-    np.testing.assert_allclose(pose_body(mirror_pose(rotmats), rest)[1], joints[MIRRORED] * [1, -1, 1], atol=2e-3)
+    np.testing.assert_allclose(
+        pose_body(mirror_pose(rotmats), rest)[1], joints[MIRRORED] * [1, -1, 1], atol=2e-3
+    )
     np.testing.assert_allclose(relative(global_rotmats), rotmats, atol=1e-5)
 
 
@@ -78,6 +86,11 @@ def test_wrong_body_files_are_explained(tmp_path):
         (tmp_path / name).write_bytes((OPEN_BODY / "SMPLX_MALE.npz").read_bytes()[:5000])
         with pytest.raises(ModelError, match=expected):
             load_body(tmp_path / name)
-    np.savez(tmp_path / "smpl.npz", J_regressor=np.zeros((24, 9)), v_template=np.zeros((9, 3)), shapedirs=np.zeros((9, 3, 10)))
+    np.savez(
+        tmp_path / "smpl.npz",
+        J_regressor=np.zeros((24, 9)),
+        v_template=np.zeros((9, 3)),
+        shapedirs=np.zeros((9, 3, 10)),
+    )
     with pytest.raises(ModelError, match="24 joints"):
         load_body(tmp_path / "smpl.npz")

@@ -20,8 +20,13 @@ def browser(tmp_path):
         pytest.skip("needs chromium and chromedriver on PATH")
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    flags = "headless enable-unsafe-swiftshader window-size=700,600 no-first-run disable-background-networking disable-component-update disable-sync disable-quic"
-    for flag in [*flags.split(), f"user-data-dir={tmp_path / 'profile'}", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]:
+    flags = "headless enable-unsafe-swiftshader window-size=700,600 no-first-run"
+    flags += " disable-background-networking disable-component-update disable-sync disable-quic"
+    for flag in [
+        *flags.split(),
+        f"user-data-dir={tmp_path / 'profile'}",
+        "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]:
         options.add_argument(f"--{flag}")
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
@@ -32,7 +37,9 @@ def browser(tmp_path):
 def test_the_browser_shows_the_person_and_only_loopback_is_served(rig, browser):
     child = rig.run("--view", 18_000 + os.getpid() % 2000)
     url = rig.wait(lambda: re.search(r"Watch at (\S+)", child.log.read_text()))[1]
-    listening = [each.laddr.ip for each in psutil.Process(child.pid).net_connections("tcp") if each.status == "LISTEN"]
+    listening = [
+        each.laddr.ip for each in psutil.Process(child.pid).net_connections("tcp") if each.status == "LISTEN"
+    ]
     assert listening == ["127.0.0.1"]
     browser.get(url)
     rig.wait(lambda: "People: 1." in browser.page_source)

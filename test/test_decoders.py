@@ -34,10 +34,30 @@ SPHERE = [2 * math.cos(0.2) * math.cos(0.5), -2 * math.cos(0.2) * math.sin(0.5),
         (ti_frame(POINTS), POINTS),
         (ti_frame(POINTS, sdk=5), POINTS),
         (ti_packet([(99, b"skipped"), (1, struct.pack("<4f", 1, 2, 3, 4))]), [[2, -1, 3, 1, 4]]),
-        (ti_packet([(1, struct.pack("<2H HhH3h", 1, 9, 40, -2, 50000, -256, 1024, 128))], sdk=1, platform=0xA1443), [[2, 0.5, 0.25, 50000]]),
-        (ti_packet([(1, struct.pack("<2H HhH3h", 1, 8, 40, -2, 7, -256, 1024, 128))], sdk=2, platform=0xA1642), [[4, 1, 0.5, 7]]),
-        (ti_packet([(301, struct.pack("<4f2h4h2B", 0.01, 0.1, 0.25, 1, 1, 0, 50, 200, -30, -4, 200, 9))], sdk=5), [[2, -0.5, -0.3, 50, -0.4]]),
-        (ti_packet([(1020, struct.pack("<5f2bh2H", 0.01, 0.02, 0.001, 0.00005, 0.04, -20, 25, -300, 40000, 500))]), [[*SPHERE, 20, -0.3]]),
+        (
+            ti_packet(
+                [(1, struct.pack("<2H HhH3h", 1, 9, 40, -2, 50000, -256, 1024, 128))], sdk=1, platform=0xA1443
+            ),
+            [[2, 0.5, 0.25, 50000]],
+        ),
+        (
+            ti_packet(
+                [(1, struct.pack("<2H HhH3h", 1, 8, 40, -2, 7, -256, 1024, 128))], sdk=2, platform=0xA1642
+            ),
+            [[4, 1, 0.5, 7]],
+        ),
+        (
+            ti_packet(
+                [(301, struct.pack("<4f2h4h2B", 0.01, 0.1, 0.25, 1, 1, 0, 50, 200, -30, -4, 200, 9))], sdk=5
+            ),
+            [[2, -0.5, -0.3, 50, -0.4]],
+        ),
+        (
+            ti_packet(
+                [(1020, struct.pack("<5f2bh2H", 0.01, 0.02, 0.001, 0.00005, 0.04, -20, 25, -300, 40000, 500))]
+            ),
+            [[*SPHERE, 20, -0.3]],
+        ),
         (ti_packet([(1000, struct.pack("<4f", 2, 0.5, -0.2, 1))]), [[*SPHERE, 1, 1]]),
         (ti_packet([(6, bytes(24))], detections=0), np.zeros((0, 4))),
     ],
@@ -66,7 +86,9 @@ def test_whole_ti_packets_are_found_among_garbage_and_cut_ones(data):
 
 
 @settings(max_examples=300)
-@given(st.lists(st.tuples(st.integers(0, 383), st.integers(0, 255)), max_size=8), st.lists(st.integers(0, 384)))
+@given(
+    st.lists(st.tuples(st.integers(0, 383), st.integers(0, 255)), max_size=8), st.lists(st.integers(0, 384))
+)
 def test_damaged_ti_streams_decode_alike_however_they_are_split(changes, cuts):
     stream = bytearray(ti_frame(POINTS) * 3)
     for place, value in changes:
@@ -74,7 +96,9 @@ def test_damaged_ti_streams_decode_alike_however_they_are_split(changes, cuts):
     assert decode_in_pieces(bytes(stream), cuts) == decode_in_pieces(bytes(stream), [])
 
 
-@pytest.mark.parametrize(("name", "frames", "points"), [("awr1843.dat", 199, 27981), ("iwrl6432.bin", 100, 800)])
+@pytest.mark.parametrize(
+    ("name", "frames", "points"), [("awr1843.dat", 199, 27981), ("iwrl6432.bin", 100, 800)]
+)
 @pytest.mark.parametrize("piece", [1, 7, 1000, 10**6])
 def test_the_real_captures(data, name, frames, points, piece):
     stream = (data / "ti_uart" / name).read_bytes()
@@ -86,14 +110,21 @@ def test_the_real_captures(data, name, frames, points, piece):
 def test_a_ti_configuration_as_windows_saves_it(tmp_path):
     commands = read_config("iwr6843isk")
     assert (commands[0], commands[-1]) == ("sensorStop", "sensorStart")
-    (tmp_path / "my.cfg").write_bytes(b"\xef\xbb\xbf% 90\xb0\r\n\r\n" + "  \r\n".join(commands).replace(" ", "\t").encode())
+    (tmp_path / "my.cfg").write_bytes(
+        b"\xef\xbb\xbf% 90\xb0\r\n\r\n" + "  \r\n".join(commands).replace(" ", "\t").encode()
+    )
     assert read_config(str(tmp_path / "my.cfg")) == commands
     (tmp_path / "wide.cfg").write_text("sensorStop\n", "utf-16")
     with pytest.raises(SettingError, match="UTF-8"):
         read_config(str(tmp_path / "wide.cfg"))
 
 
-@given(st.dictionaries(st.sampled_from(["I", "rawImage_XYZ", "NumOfPeople"]), arrays(st.sampled_from(["i1", "u2", "i4", "f4", "f8"]), array_shapes(min_dims=0, min_side=0))))
+@given(
+    st.dictionaries(
+        st.sampled_from(["I", "rawImage_XYZ", "NumOfPeople"]),
+        arrays(st.sampled_from(["i1", "u2", "i4", "f4", "f8"]), array_shapes(min_dims=0, min_side=0)),
+    )
+)
 def test_vayyar_messages_give_their_arrays(fields):
     identity, found = vayyar_packets.decode(vayyar_message(fields))
     assert (identity, list(found)) == ("BINARY_DATA", list(fields))

@@ -1,4 +1,4 @@
-"""The launch file under launch_pytest, which only a full ROS install has. The package must be built and sourced."""
+"""The launch file under launch_pytest. The package must be built with colcon, and sourced."""
 
 import os
 import time
@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-launch_pytest = pytest.importorskip("launch_pytest", reason="launch_pytest comes only with a full ROS 2 install")
+launch_pytest = pytest.importorskip(
+    "launch_pytest", reason="launch_pytest comes only with a full ROS 2 install"
+)
 
 import numpy as np
 import rclpy
@@ -18,7 +20,9 @@ from launch_pytest.actions import ReadyToTest
 from sensor_msgs.msg import PointCloud2
 from sensor_msgs_py import point_cloud2
 
-pytestmark = pytest.mark.skipif("radar_mesh_ros" not in get_packages_with_prefixes(), reason="run `colcon build` and source it first")
+pytestmark = pytest.mark.skipif(
+    "radar_mesh_ros" not in get_packages_with_prefixes(), reason="run `colcon build` and source it first"
+)
 NAMESPACE = f"launched_{os.getpid()}"
 
 
@@ -26,18 +30,33 @@ NAMESPACE = f"launched_{os.getpid()}"
 def description(tmp_path):
     share = Path(get_package_share_directory("radar_mesh_ros"))
     parameters = tmp_path / "parameters.yaml"
-    parameters.write_text((share / "config" / "pipeline.yaml").read_text().replace('frame_id: ""', "frame_id: overridden"))
-    arguments = {"namespace": NAMESPACE, "rviz": "false", "params_file": str(parameters), "frame_id": "2026", "mount_pitch": "0"}
+    parameters.write_text(
+        (share / "config" / "pipeline.yaml").read_text().replace('frame_id: ""', "frame_id: overridden")
+    )
+    arguments = {
+        "namespace": NAMESPACE,
+        "rviz": "false",
+        "params_file": str(parameters),
+        "frame_id": "2026",
+        "mount_pitch": "0",
+    }
     source = PythonLaunchDescriptionSource(str(share / "launch" / "pipeline.launch.py"))
-    return LaunchDescription([IncludeLaunchDescription(source, launch_arguments=arguments.items()), ReadyToTest()])
+    return LaunchDescription(
+        [IncludeLaunchDescription(source, launch_arguments=arguments.items()), ReadyToTest()]
+    )
 
 
 @pytest.mark.launch(fixture=description)
 def test_the_launch_file_publishes_the_person():
     context, messages = rclpy.Context(), []
     context.init(args=[])
-    node, executor = rclpy.create_node("listener", context=context), rclpy.executors.SingleThreadedExecutor(context=context)
-    node.create_subscription(PointCloud2, f"/{NAMESPACE}/human_mesh", lambda message: messages.append(message), 10)
+    node, executor = (
+        rclpy.create_node("listener", context=context),
+        rclpy.executors.SingleThreadedExecutor(context=context),
+    )
+    node.create_subscription(
+        PointCloud2, f"/{NAMESPACE}/human_mesh", lambda message: messages.append(message), 10
+    )
     executor.add_node(node)
     deadline = time.monotonic() + 60
     while sum(message.width for message in messages) < 12 and time.monotonic() < deadline:

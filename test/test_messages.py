@@ -26,7 +26,13 @@ def message(records):
 
 @given(st.data())
 def test_any_layout_gives_the_same_points(data):
-    names = ["x", "y", "z", data.draw(st.sampled_from(["intensity", "I", "snr", "RCS"])), data.draw(st.sampled_from(["velocity", "doppler"]))]
+    names = [
+        "x",
+        "y",
+        "z",
+        data.draw(st.sampled_from(["intensity", "I", "snr", "RCS"])),
+        data.draw(st.sampled_from(["velocity", "doppler"])),
+    ]
     height, width = data.draw(st.integers(1, 3)), data.draw(st.integers(1, 5))
     values = np.random.default_rng(height + 3 * width).integers(0, 100, (height * width, 6))
     columns = dict(data.draw(st.permutations(list(zip([*names, "ring"], values.T.tolist(), strict=True)))))
@@ -40,12 +46,16 @@ def test_drivers_habits_are_tolerated():
     cloud = pack(XYZ, height=2)
     cloud.row_step = cloud.fields[0].count = 0
     np.testing.assert_array_equal(radar_points(cloud), [[1, 3, 5, 1], [2, 4, 6, 1]])
-    blank = SimpleNamespace(height=0, width=0, fields=[], is_bigendian=False, point_step=0, row_step=0, data=b"")
+    blank = SimpleNamespace(
+        height=0, width=0, fields=[], is_bigendian=False, point_step=0, row_step=0, data=b""
+    )
     assert radar_points(blank).shape == (0, 4)
 
 
 def test_other_axes_are_turned_into_rep_103():
-    np.testing.assert_array_equal(radar_points(pack(XYZ), axes_matrix("Right, Forward, Up"))[0, :3], [3, -1, 5])
+    np.testing.assert_array_equal(
+        radar_points(pack(XYZ), axes_matrix("Right, Forward, Up"))[0, :3], [3, -1, 5]
+    )
     for axes in ("right,left,up", "x,y,z", "forward,left"):
         with pytest.raises(SettingError, match="right,forward,up"):
             axes_matrix(axes)
@@ -54,7 +64,11 @@ def test_other_axes_are_turned_into_rep_103():
 def test_bad_clouds_are_explained():
     with pytest.raises(FrameError, match="no usable field z; its fields are 'x', 'y'"):
         radar_points(pack({"x": [1], "y": [1]}))
-    for change, expected in (({"data": b"123"}, "truncated"), ({"point_step": 8}, "does not fit"), ({"width": 2**31}, "limit")):
+    for change, expected in (
+        ({"data": b"123"}, "truncated"),
+        ({"point_step": 8}, "does not fit"),
+        ({"width": 2**31}, "limit"),
+    ):
         with pytest.raises(FrameError, match=expected):
             radar_points(SimpleNamespace(**vars(pack(XYZ)) | change))
     with pytest.raises(FrameError, match="human_mesh"):

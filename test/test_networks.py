@@ -49,16 +49,26 @@ def test_onnx_equals_torch_in_stage_1(loaded, scene, frames):
     for frame in frames[:3]:
         cloud = clean(frame.points[:: 50 if design.radar == "points" else 1], scene.mount, design)
         inputs = views(cloud, 0.1)
-    np.testing.assert_allclose(model.network("localiser", 1)(inputs)[0], networks["localiser"](**as_torch(inputs)), atol=1e-3)
+    np.testing.assert_allclose(
+        model.network("localiser", 1)(inputs)[0], networks["localiser"](**as_torch(inputs)), atol=1e-3
+    )
     centre = scene.mount.to_floor(scene.labels.joints[0, 2, 0])
     rois = np.stack([roi_volume(cloud, design.grid.roi_corner(centre + shift))[0] for shift in (0, 0.1, 0.3)])
-    np.testing.assert_allclose(model.network("segmenter", 1)({"roi": rois})[0], networks["segmenter"](torch.tensor(rois)).sigmoid(), atol=1e-4)
+    np.testing.assert_allclose(
+        model.network("segmenter", 1)({"roi": rois})[0],
+        networks["segmenter"](torch.tensor(rois)).sigmoid(),
+        atol=1e-4,
+    )
 
 
 def test_streaming_in_onnx_equals_the_training_window_in_torch(loaded, scene, frames):
     model, networks = loaded
     extractor, describe = Extractor(Model("vayyar"), scene.mount), Describer(model.manifest.design)
-    inputs = [describe(found, scene.mount) for frame in frames[:12] for found in extractor.step(frame.points, frame.stamp)]
+    inputs = [
+        describe(found, scene.mount)
+        for frame in frames[:12]
+        for found in extractor.step(frame.points, frame.stamp)
+    ]
     assert np.abs([each["context"][5:] for each in inputs]).max() > 0.04, "the RoI must move"
     network, recovery = model.network("recovery", 1), networks["recovery"]
     state, streamed = np.ones((1, recovery.state_size), np.float32), []  # A first frame must ignore it.
@@ -70,17 +80,23 @@ def test_streaming_in_onnx_equals_the_training_window_in_torch(loaded, scene, fr
         windows = (torch.arange(len(inputs))[:, None] + torch.arange(1 - WINDOW, 1)).clamp_min(0)
         expected = recovery({name: value[windows] for name, value in whole.items()}).body
     else:
-        expected = recovery({name: value[None] for name, value in whole.items()}, torch.zeros(1, recovery.state_size))[0][0]
+        expected = recovery(
+            {name: value[None] for name, value in whole.items()}, torch.zeros(1, recovery.state_size)
+        )[0][0]
     np.testing.assert_allclose(streamed, expected, atol=5e-4)
     assert np.abs(np.diff(streamed, axis=0)).max() > 1e-2
 
 
 def test_a_still_reflector_cancels_in_the_difference_volume_when_the_roi_moves():
     voxels, corners = np.array([[50], [60], [10]], np.int32), np.array([(35, 45, 0), (38, 43, 1)], np.int32)
-    before, now = (torch.tensor(brightest(VOLUME_SHAPE, crop(voxels, corner)[1], np.ones(1))) for corner in corners)
+    before, now = (
+        torch.tensor(brightest(VOLUME_SHAPE, crop(voxels, corner)[1], np.ones(1))) for corner in corners
+    )
     assert now.sum() == 1
     assert not torch.equal(before, now)
-    assert torch.equal(realigned(before[None, None], torch.tensor(corners[1] - corners[0])[None, None])[0, 0], now)
+    assert torch.equal(
+        realigned(before[None, None], torch.tensor(corners[1] - corners[0])[None, None])[0, 0], now
+    )
 
 
 def multiply_adds(action):
@@ -95,16 +111,26 @@ def test_the_paper_preset_is_the_papers_size():
     assert sum(weight.numel() for weight in networks.parameters()) == pytest.approx(5.9e6, rel=0.05)
 
     def window():
-        networks["localiser"](torch.zeros(4, 1, 112, 128), torch.zeros(4, 1, 112, 32), torch.zeros(4, 1, 128, 32))
+        networks["localiser"](
+            torch.zeros(4, 1, 112, 128), torch.zeros(4, 1, 112, 32), torch.zeros(4, 1, 128, 32)
+        )
         networks["segmenter"](torch.zeros(4, *VOLUME_SHAPE))
-        networks["recovery"]({"points": torch.rand(1, 4, 512, 8), "volume": torch.zeros(1, 4, *VOLUME_SHAPE), "context": torch.zeros(1, 4, 7)})
+        networks["recovery"](
+            {
+                "points": torch.rand(1, 4, 512, 8),
+                "volume": torch.zeros(1, 4, *VOLUME_SHAPE),
+                "context": torch.zeros(1, 4, 7),
+            }
+        )
 
     assert multiply_adds(window) == pytest.approx(1.7e9, rel=0.05)
 
 
 def test_the_baseline_does_rt_meshs_work():
     with torch.no_grad():
-        assert multiply_adds(lambda: RtMesh()(torch.zeros(1, *INPUT_SHAPE))) == pytest.approx(2.66e9, rel=0.01)
+        assert multiply_adds(lambda: RtMesh()(torch.zeros(1, *INPUT_SHAPE))) == pytest.approx(
+            2.66e9, rel=0.01
+        )
 
 
 @pytest.mark.parametrize("name", ["vayyar", "ti"])

@@ -34,13 +34,20 @@ EMPTY = np.zeros((0, 4), np.float32)
 
 def test_three_processes_give_what_pipeline_gives(rig, pipeline, frames):
     rig.start_chain()
-    script = [(frame.points, 1 + frame.stamp) for frame in frames[:50]] + [(EMPTY, 5.2 + tick / 10) for tick in range(25)]
+    script = [(frame.points, 1 + frame.stamp) for frame in frames[:50]] + [
+        (EMPTY, 5.2 + tick / 10) for tick in range(25)
+    ]
     for points, stamp in script:
         received, expected = rig.ask(points, stamp), pipeline.step(points, stamp)
-        assert (stamp_of(rig.meshes[-1]), rig.meshes[-1].header.frame_id) == (pytest.approx(stamp), "test_radar")
+        assert (stamp_of(rig.meshes[-1]), rig.meshes[-1].header.frame_id) == (
+            pytest.approx(stamp),
+            "test_radar",
+        )
         for ours, theirs in zip(received, expected, strict=True):
             for name in RECORD.names:
-                np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-5, err_msg=name)
+                np.testing.assert_allclose(
+                    getattr(ours, name), getattr(theirs, name), atol=1e-5, err_msg=name
+                )
     assert [person.state for person in received] == [State.HELD]
     assert rig.call(Trigger, "human_mesh/clear").message == "Cleared 1 held."
     assert rig.ask(EMPTY, 7.8) == []
@@ -60,7 +67,10 @@ def test_odd_stamps_leave_one_fresh_body(rig, scene, frames):
     assert stamp_of(rig.meshes[-1]) > 1e9
 
 
-@pytest.mark.parametrize(("victim", "name", "parameters"), [(1, "reflection_extractor", {"mount_height": 1.5}), (2, "mesh_recovery", {})])
+@pytest.mark.parametrize(
+    ("victim", "name", "parameters"),
+    [(1, "reflection_extractor", {"mount_height": 1.5}), (2, "mesh_recovery", {})],
+)
 def test_a_node_can_be_killed_and_restarted(rig, frames, victim, name, parameters):
     nodes = rig.start_chain()
     for frame in frames[:12]:
@@ -127,13 +137,29 @@ def test_a_flood_of_frames_ends_on_the_last(rig, frames):
 def test_a_thousand_bad_clouds_stop_no_node(rig, frames):
     nodes = rig.start_chain()
     reflections, rng = rig.listen("human_reflections"), np.random.default_rng(0)
-    outlets = [rig.driver, *(rig.node.create_publisher(PointCloud2, topic, 100) for topic in ("radar/tensor", "human_reflections"))]
+    outlets = [
+        rig.driver,
+        *(
+            rig.node.create_publisher(PointCloud2, topic, 100)
+            for topic in ("radar/tensor", "human_reflections")
+        ),
+    ]
     rig.wait(lambda: all(outlet.get_subscription_count() for outlet in outlets))
-    rig.wait(lambda: reflections and reflections[-1].width, lambda: rig.driver.publish(to_message(frames[40].points, 1)))
+    rig.wait(
+        lambda: reflections and reflections[-1].width,
+        lambda: rig.driver.publish(to_message(frames[40].points, 1)),
+    )
     names = [field.name for field in reflections[-1].fields]
     records = read_records(reflections[-1], names)[:30]
     radar = pack(columns_of(frames[40].points[:30]))
-    good = [radar, radar, pack({name: records[name].tolist() for name in names}, {field.name: field.datatype for field in reflections[-1].fields})]
+    good = [
+        radar,
+        radar,
+        pack(
+            {name: records[name].tolist() for name in names},
+            {field.name: field.datatype for field in reflections[-1].fields},
+        ),
+    ]
     for index in range(1000):
         outlets[index % 3].publish(to_message(corrupt(good[index % 3], rng), 2 + index / 1000))
         time.sleep(0.004)
@@ -178,7 +204,11 @@ def test_points_in_millimetres_are_a_warning(rig, frames):
 
 
 def test_a_looping_bag_brings_its_mounting_and_leaves_no_stale_body(rig, scene, frames, tmp_path):
-    write_bag(tmp_path / "bag", [Frame(frame.stamp_ns + 10**9, frame.points, "bagged") for frame in frames[:50]], scene.mount)
+    write_bag(
+        tmp_path / "bag",
+        [Frame(frame.stamp_ns + 10**9, frame.points, "bagged") for frame in frames[:50]],
+        scene.mount,
+    )
     rig.start_node("mesh_recovery")
     rig.start_node("reflection_extractor")
     rig.start_node("tensor_publisher", bag=str(tmp_path / "bag"), loop=True, rate=3)
@@ -187,7 +217,9 @@ def test_a_looping_bag_brings_its_mounting_and_leaves_no_stale_body(rig, scene, 
     for message in rig.meshes:
         index, people = round((stamp_of(message) - 1) * 12), people_from_message(message)
         assert message.header.frame_id == "bagged"
-        assert all(np.linalg.norm(person.joints[0] - scene.labels.joints[0, index, 0]) < 0.3 for person in people)
+        assert all(
+            np.linalg.norm(person.joints[0] - scene.labels.joints[0, index, 0]) < 0.3 for person in people
+        )
         ids |= {person.id for person in people}
     assert len(ids) >= 3
 
@@ -202,7 +234,9 @@ def test_a_real_mars_clip_plays_through_the_nodes(rig, mars_clip, tmp_path):
     assert all(len(people) == 1 for people in results)
     joints = np.array([people[0].joints for people in results])
     np.testing.assert_allclose(joints[:, 0].mean(0), (2, 0, 0), atol=0.2)
-    assert np.ptp(joints[:, 20, 2]) > 2 * np.ptp(joints[:, 21, 2]) > 0, "only the left arm is raised in this movement"
+    assert np.ptp(joints[:, 20, 2]) > 2 * np.ptp(joints[:, 21, 2]) > 0, (
+        "only the left arm is raised in this movement"
+    )
 
 
 def test_two_radars_in_two_namespaces_one_on_sim_time(rig):
@@ -212,9 +246,14 @@ def test_two_radars_in_two_namespaces_one_on_sim_time(rig):
     tick.clock.sec = 77
     rig.run(namespace="/front")
     rig.run("--ros-args", "-p", "use_sim_time:=true", "-r", f"/clock:={clock.topic_name}", namespace="/back")
-    rig.wait(lambda: front and back and front[-1].width == back[-1].width == 1 and stamp_of(back[-1]) == 77, lambda: clock.publish(tick))
+    rig.wait(
+        lambda: front and back and front[-1].width == back[-1].width == 1 and stamp_of(back[-1]) == 77,
+        lambda: clock.publish(tick),
+    )
     assert stamp_of(front[-1]) > 1e9
-    assert [each[-1].header.frame_id for each in (front, back)] == [f"{rig.namespace[1:]}/{side}/radar" for side in ("front", "back")]
+    assert [each[-1].header.frame_id for each in (front, back)] == [
+        f"{rig.namespace[1:]}/{side}/radar" for side in ("front", "back")
+    ]
     assert rig.meshes == []
 
 
@@ -223,7 +262,11 @@ def test_a_lifecycle_manager_can_drive_a_node(rig):
     rig.start_node("tensor_publisher", autostart=False)
 
     def change(transition):
-        return rig.call(ChangeState, "tensor_publisher/change_state", ChangeState.Request(transition=Transition(label=transition))).success
+        return rig.call(
+            ChangeState,
+            "tensor_publisher/change_state",
+            ChangeState.Request(transition=Transition(label=transition)),
+        ).success
 
     def assign(name, value):
         request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
@@ -260,7 +303,11 @@ def test_signals_end_the_pipeline_cleanly(rig, number):
 
 @pytest.mark.parametrize(
     ("name", "parameters", "expected"),
-    [("mesh_recovery", {"model": "vayar"}, "Give ti, vayyar"), ("tensor_publisher", {"bag": "/no/such/bag"}, "does not exist"), ("reflection_extractor", {"mount_height": "high"}, "must be a float")],
+    [
+        ("mesh_recovery", {"model": "vayar"}, "Give ti, vayyar"),
+        ("tensor_publisher", {"bag": "/no/such/bag"}, "does not exist"),
+        ("reflection_extractor", {"mount_height": "high"}, "must be a float"),
+    ],
 )
 def test_a_node_that_cannot_start_says_why_in_one_line(rig, name, parameters, expected):
     child = rig.start_node(name, **parameters)
@@ -282,7 +329,16 @@ def test_nothing_runs_without_a_mounting(rig, frames):
 
 
 def test_demo_shows_the_person_and_writes_a_gif(tmp_path):
-    command = [sys.executable, "-m", "radar_mesh_ros", "demo", "--seconds", "2", "--gif", tmp_path / "demo.gif"]
+    command = [
+        sys.executable,
+        "-m",
+        "radar_mesh_ros",
+        "demo",
+        "--seconds",
+        "2",
+        "--gif",
+        tmp_path / "demo.gif",
+    ]
     output = subprocess.run(command, capture_output=True, encoding="utf-8", check=True, timeout=120).stdout
     occupied, total = map(int, re.search(r"person in (\d+) of (\d+)", output).groups())
     assert occupied >= total - 3 > 0

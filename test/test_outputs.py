@@ -51,9 +51,17 @@ def test_markers_surface_and_skeleton_show_the_person(rig, frames):
     person = follow(rig, frames, raw, markers, surfaces, skeletons)
     on_body = cKDTree(person.vertices)
 
-    independent = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(raw[-1], "visualization_msgs/msg/MarkerArray")
+    independent = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(
+        raw[-1], "visualization_msgs/msg/MarkerArray"
+    )
     for mesh, bones, label in (markers[-1].markers, independent.markers):
-        assert (mesh.type, bones.type, label.text, mesh.id, mesh.header.frame_id) == (11, 5, "1", 1, "test_radar")
+        assert (mesh.type, bones.type, label.text, mesh.id, mesh.header.frame_id) == (
+            11,
+            5,
+            "1",
+            1,
+            "test_radar",
+        )
         corners = np.array([xyz(point) for point in mesh.points])
         assert len(corners) % 3 == 0
         assert len(corners) > 5000
@@ -67,11 +75,15 @@ def test_markers_surface_and_skeleton_show_the_person(rig, frames):
     assert cKDTree(surface).query(person.vertices)[0].max() < 0.08
 
     assert skeletons[-1].joint_names == [f"person_1/{name}" for name in JOINT_NAMES]
-    np.testing.assert_allclose([xyz(transform.translation) for transform in skeletons[-1].transforms], person.joints, atol=1e-6)
+    np.testing.assert_allclose(
+        [xyz(transform.translation) for transform in skeletons[-1].transforms], person.joints, atol=1e-6
+    )
 
     assert rig.ask(EMPTY, 0.5) == []
     rig.wait(lambda: markers[-1].markers[0].action == 2 and surfaces[-1].width == 0)
-    assert {(marker.ns, marker.id, marker.action) for marker in markers[-1].markers} == {(part, 1, 2) for part in ("mesh", "skeleton", "label")}
+    assert {(marker.ns, marker.id, marker.action) for marker in markers[-1].markers} == {
+        (part, 1, 2) for part in ("mesh", "skeleton", "label")
+    }
 
 
 def test_tf_has_rep_155_frames_and_the_floor(rig, frames):
@@ -89,27 +101,45 @@ def test_tf_has_rep_155_frames_and_the_floor(rig, frames):
     for link, joint in (("l_wrist", "left_wrist"), ("r_knee", "right_knee"), ("head", "head")):
         stamped = tree[f"{link}_{label}"]
         assert stamped.header.frame_id == f"body_{label}"
-        np.testing.assert_allclose(turn(body).apply(xyz(stamped.transform.translation)) + xyz(body.translation), person.joints[JOINT[joint]], atol=1e-5)
-    static = rig.listen("/tf_static", message_type, QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL))
+        np.testing.assert_allclose(
+            turn(body).apply(xyz(stamped.transform.translation)) + xyz(body.translation),
+            person.joints[JOINT[joint]],
+            atol=1e-5,
+        )
+    static = rig.listen(
+        "/tf_static", message_type, QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    )
     (floor,) = rig.wait(lambda: static)[-1].transforms
-    assert (floor.header.frame_id, floor.child_frame_id, floor.transform.translation.z) == ("test_radar", f"{rig.namespace[1:]}/radar_floor", -1.5)
+    assert (floor.header.frame_id, floor.child_frame_id, floor.transform.translation.z) == (
+        "test_radar",
+        f"{rig.namespace[1:]}/radar_floor",
+        -1.5,
+    )
 
 
 def test_the_floor_frame_is_level_under_a_pitched_sensor():
     floor = floor_transform(header(0, "radar"), "floor", Mount(1.0, np.pi / 4)).transform
-    np.testing.assert_allclose(turn(floor).apply([1, 0, 0]) + xyz(floor.translation), [2**0.5, 0, 0], atol=1e-6)
+    np.testing.assert_allclose(
+        turn(floor).apply([1, 0, 0]) + xyz(floor.translation), [2**0.5, 0, 0], atol=1e-6
+    )
 
 
 def test_the_example_controller_slows_near_people_and_stops_when_blind(rig, pipeline, frames):
     (person,) = [pipeline.step(frame.points, frame.stamp) for frame in frames[:40]][-1]
     robot = [0.5, 0.0, -1.0]
-    people, wishes = rig.node.create_publisher(PointCloud2, "human_mesh", 1), rig.node.create_publisher(Twist, "cmd_vel_in", 1)
+    people, wishes = (
+        rig.node.create_publisher(PointCloud2, "human_mesh", 1),
+        rig.node.create_publisher(Twist, "cmd_vel_in", 1),
+    )
     commands, scales = rig.listen("cmd_vel", Twist), rig.listen("speed_scale", Float32)
     rig.start_node("speed_limiter", robot_position=robot, stop_distance=0.5, full_speed_distance=2.5)
     assert rig.wait(lambda: scales)[0].data == 0
     wish = Twist()
     wish.linear.x = 2.0
-    gap = min(np.linalg.norm(joint - robot) - radius for joint, radius in zip(person.joints, person.joint_radius, strict=True))
+    gap = min(
+        np.linalg.norm(joint - robot) - radius
+        for joint, radius in zip(person.joints, person.joint_radius, strict=True)
+    )
     assert 0.5 < gap < 2.5
     for present, speed in (([], 2.0), ([person], gap - 0.5)):
 
@@ -117,5 +147,7 @@ def test_the_example_controller_slows_near_people_and_stops_when_blind(rig, pipe
             people.publish(cloud(to_records(present), header(1, "radar")))
             wishes.publish(wish)
 
-        rig.wait(lambda speed=speed: commands and commands[-1].linear.x == pytest.approx(speed, abs=1e-4), poke)
+        rig.wait(
+            lambda speed=speed: commands and commands[-1].linear.x == pytest.approx(speed, abs=1e-4), poke
+        )
     rig.wait(lambda: commands[-1].linear.x == 0 == scales[-1].data)

@@ -35,7 +35,9 @@ def sparse(frames):
     """A few dozen points a frame, off any lattice."""
     rng = np.random.default_rng(0)
     for frame in frames:
-        points = frame.points[rng.choice(len(frame.points), 40, p=frame.points[:, 3] / frame.points[:, 3].sum())]
+        points = frame.points[
+            rng.choice(len(frame.points), 40, p=frame.points[:, 3] / frame.points[:, 3].sum())
+        ]
         points[:, :3] += rng.normal(0, 0.03, (40, 3))
         yield type(frame)(frame.stamp_ns, points)
 
@@ -49,7 +51,10 @@ def test_the_person_in_the_builtin_scene_is_followed(pipeline, scene, frames):
     assert 0.8 < (errors < [people[0].joint_radius for people in results[3:]]).mean() < 1
     velocities = np.array([people[0].velocity for people in results[3:]])
     true_velocities = np.gradient(truth[:, 0], 1 / 12, axis=0)
-    assert np.linalg.norm(velocities - true_velocities, axis=1).mean() < 0.5 * np.linalg.norm(true_velocities, axis=1).mean()
+    assert (
+        np.linalg.norm(velocities - true_velocities, axis=1).mean()
+        < 0.5 * np.linalg.norm(true_velocities, axis=1).mean()
+    )
 
 
 def test_shape_settles_and_joints_do_not_lag(pipeline, scene, frames):
@@ -73,7 +78,10 @@ def test_parameters_reproduce_joints_and_mesh_in_smplx(frames, other_body, own_b
 
 
 def test_a_users_body_keeps_the_joints_where_they_were(pipeline, frames, other_body):
-    ours, theirs = play(pipeline, frames[:110]), play(Pipeline("vayyar", 1.5, body_model=other_body), frames[:110])
+    ours, theirs = (
+        play(pipeline, frames[:110]),
+        play(Pipeline("vayyar", 1.5, body_model=other_body), frames[:110]),
+    )
     shifts = np.linalg.norm(joints(ours) - joints(theirs), axis=2)
     assert shifts.mean() < 0.015
     assert shifts.max() < 0.05
@@ -84,14 +92,20 @@ def test_a_users_body_keeps_the_joints_where_they_were(pipeline, frames, other_b
 @given(st.integers(0, 10**6))
 def test_results_do_not_depend_on_intensity_scale_or_point_order(frames, seed):
     rng = np.random.default_rng(seed)
-    changed = play(Pipeline("vayyar", 1.5), frames[:20], lambda points: rng.permutation(points) * [1, 1, 1, 10 ** rng.uniform(-12, 12)])
+    changed = play(
+        Pipeline("vayyar", 1.5),
+        frames[:20],
+        lambda points: rng.permutation(points) * [1, 1, 1, 10 ** rng.uniform(-12, 12)],
+    )
     np.testing.assert_allclose(joints(changed), joints(play(Pipeline("vayyar", 1.5), frames[:20])), atol=1e-3)
 
 
 def test_ti_uses_only_the_rank_of_intensity(frames):
     clouds = list(sparse(frames[:40]))
     linear = joints(play(Pipeline("ti", 1.5), clouds))
-    decibels = joints(play(Pipeline("ti", 1.5), clouds, lambda p: np.column_stack([p[:, :3], 20 * np.log10(p[:, 3]) - 30])))
+    decibels = joints(
+        play(Pipeline("ti", 1.5), clouds, lambda p: np.column_stack([p[:, :3], 20 * np.log10(p[:, 3]) - 30]))
+    )
     assert len(linear) > 25
     np.testing.assert_array_equal(linear, decibels)
 
@@ -99,14 +113,28 @@ def test_ti_uses_only_the_rank_of_intensity(frames):
 def test_a_pitched_sensor_sees_the_same_person(pipeline, scene, frames):
     tilted = Mount(scene.mount.height, 0.3)
     level = joints(play(pipeline, frames[:20]))
-    seen = play(Pipeline("vayyar", tilted.height, tilted.pitch), frames[:20], lambda p: np.column_stack([tilted.to_sensor(scene.mount.to_floor(p[:, :3])), p[:, 3]]))
+    seen = play(
+        Pipeline("vayyar", tilted.height, tilted.pitch),
+        frames[:20],
+        lambda p: np.column_stack([tilted.to_sensor(scene.mount.to_floor(p[:, :3])), p[:, 3]]),
+    )
     np.testing.assert_allclose(tilted.to_floor(joints(seen)), scene.mount.to_floor(level), atol=1e-3)
     # Pitch is positive downwards: the boresight of a sensor 1 m up, at 45 degrees, meets the floor 1 m ahead.
     np.testing.assert_allclose(Mount(1.0, np.pi / 4).to_floor(np.array([2**0.5, 0, 0])), [1, 0, 0], atol=1e-6)
 
 
 def test_junk_points_change_nothing(pipeline, frames):
-    junk = np.array([[np.nan, 0, 0, 1], [2, np.inf, 0, 1], [0, 0, 0, 1e9], [40, 0, 0, 1e9], [2, 0, 0, np.nan], [1e38, 1e38, 0, 1]], np.float32)
+    junk = np.array(
+        [
+            [np.nan, 0, 0, 1],
+            [2, np.inf, 0, 1],
+            [0, 0, 0, 1e9],
+            [40, 0, 0, 1e9],
+            [2, 0, 0, np.nan],
+            [1e38, 1e38, 0, 1],
+        ],
+        np.float32,
+    )
     dirty = play(Pipeline("vayyar", 1.5), frames[:15], lambda points: np.vstack([junk, points]))
     np.testing.assert_array_equal(joints(dirty), joints(play(pipeline, frames[:15])))
 
@@ -120,7 +148,11 @@ def test_a_fully_dense_tensor_gives_what_its_non_zero_voxels_give(pipeline, scen
         tensor[tuple(grid.nearest(scene.mount.to_floor(points[:, :3]).T))] = points[:, 3]
         return np.column_stack([lattice, tensor.ravel()])
 
-    np.testing.assert_allclose(joints(play(Pipeline("vayyar", 1.5), frames[:30], densify)), joints(play(pipeline, frames[:30])), atol=1e-4)
+    np.testing.assert_allclose(
+        joints(play(Pipeline("vayyar", 1.5), frames[:30], densify)),
+        joints(play(pipeline, frames[:30])),
+        atol=1e-4,
+    )
 
 
 @pytest.mark.parametrize("model", ["vayyar", "ti"])
@@ -128,7 +160,13 @@ def test_an_empty_room_gives_no_person(model):
     assert not any(silence(Pipeline(model, 1.5), 0, 10))
 
 
-@given(st.sampled_from(["vayyar", "ti"]), st.lists(st.tuples(arrays(np.float32, st.tuples(st.integers(0, 40), st.integers(4, 5))), st.floats(-1e9, 4e9)), max_size=4))
+@given(
+    st.sampled_from(["vayyar", "ti"]),
+    st.lists(
+        st.tuples(arrays(np.float32, st.tuples(st.integers(0, 40), st.integers(4, 5))), st.floats(-1e9, 4e9)),
+        max_size=4,
+    ),
+)
 def test_any_numbers_give_finite_people_or_a_frame_error(frames, model, inputs):
     pipeline = Pipeline(model, 1.5)
     play(pipeline, frames[:3])
@@ -141,13 +179,20 @@ def test_any_numbers_give_finite_people_or_a_frame_error(frames, model, inputs):
 
 @pytest.mark.parametrize(
     ("points", "stamp", "expected"),
-    [(np.zeros((5, 3)), 0, r"\(N, 4\)"), ([["a"] * 4], 0, "numbers"), (EMPTY, np.nan, "stamp"), (np.zeros((MAX_POINTS + 1, 4), np.float32), 0, "limit")],
+    [
+        (np.zeros((5, 3)), 0, r"\(N, 4\)"),
+        ([["a"] * 4], 0, "numbers"),
+        (EMPTY, np.nan, "stamp"),
+        (np.zeros((MAX_POINTS + 1, 4), np.float32), 0, "limit"),
+    ],
 )
 def test_a_bad_frame_is_explained_and_loses_nothing(pipeline, frames, points, stamp, expected):
     first = play(pipeline, frames[:5])
     with pytest.raises(FrameError, match=expected):
         pipeline.step(points, stamp)
-    np.testing.assert_array_equal(joints(first + play(pipeline, frames[5:10])), joints(play(Pipeline("vayyar", 1.5), frames[:10])))
+    np.testing.assert_array_equal(
+        joints(first + play(pipeline, frames[5:10])), joints(play(Pipeline("vayyar", 1.5), frames[:10]))
+    )
 
 
 def test_time_jumping_back_starts_afresh(pipeline, frames):
@@ -158,7 +203,11 @@ def test_time_jumping_back_starts_afresh(pipeline, frames):
 
 
 def test_the_epoch_does_not_matter(pipeline, frames):
-    np.testing.assert_allclose(joints(play(Pipeline("vayyar", 1.5), frames[:30], delay=1.8e9)), joints(play(pipeline, frames[:30])), atol=2e-3)
+    np.testing.assert_allclose(
+        joints(play(Pipeline("vayyar", 1.5), frames[:30], delay=1.8e9)),
+        joints(play(pipeline, frames[:30])),
+        atol=2e-3,
+    )
 
 
 def test_frames_without_times_are_taken_at_the_nominal_rate(pipeline, scene, frames):
@@ -195,7 +244,10 @@ def test_someone_who_vanishes_while_walking_is_dropped_within_two_seconds(pipeli
 
 
 def test_input_for_the_other_model_is_refused_by_name(frames):
-    for model, wrong, right, name in (("vayyar", list(sparse(frames)), frames, "'ti'"), ("ti", frames, list(sparse(frames)), "'vayyar'")):
+    for model, wrong, right, name in (
+        ("vayyar", list(sparse(frames)), frames, "'ti'"),
+        ("ti", frames, list(sparse(frames)), "'vayyar'"),
+    ):
         pipeline = Pipeline(model, 1.5)
         with pytest.raises(UnsuitableInputError, match=name):
             play(pipeline, wrong[:36])
@@ -218,7 +270,14 @@ def test_a_nearly_empty_tensor_is_neither_a_person_nor_a_fault(pipeline, count):
         assert pipeline.step(np.column_stack([xyz, rng.random(count)]), tick / 12) == []
 
 
-@pytest.mark.parametrize(("options", "expected"), [({}, "mount_height"), ({"mount_height": 150}, "metres"), ({"mount_height": 1, "mount_pitch": 15}, "radians")])
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, "mount_height"),
+        ({"mount_height": 150}, "metres"),
+        ({"mount_height": 1, "mount_pitch": 15}, "radians"),
+    ],
+)
 def test_the_mounting_is_required_and_checked(options, expected):
     with pytest.raises(SettingError, match=expected):
         Pipeline("vayyar", **options)
@@ -236,7 +295,9 @@ def test_a_damaged_model_is_explained(tmp_path, file, damage):
         Pipeline(folder, 1.0)
 
 
-@pytest.mark.parametrize(("change", "expected"), [({"format": 99}, "Upgrade"), ({"body_model": 1}, "Set body_model")])
+@pytest.mark.parametrize(
+    ("change", "expected"), [({"format": 99}, "Upgrade"), ({"body_model": 1}, "Set body_model")]
+)
 def test_a_model_that_needs_something_else_says_so(tmp_path, change, expected):
     manifest = shutil.copytree(SHIPPED / "ti", tmp_path / "model") / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
@@ -245,5 +306,9 @@ def test_a_model_that_needs_something_else_says_so(tmp_path, change, expected):
 
 
 def test_running_a_model_needs_neither_ros_nor_torch():
-    code = "import sys, radar_mesh_ros as r; r.Pipeline('ti', 1).step([], 0); print({'torch', 'rclpy', 'scipy', 'rosbags'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+    code = "import sys, radar_mesh_ros as r; r.Pipeline('ti', 1).step([], 0);"
+    code += "print({'torch', 'rclpy', 'scipy', 'rosbags'} & set(sys.modules))"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+        == "set()\n"
+    )

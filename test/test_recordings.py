@@ -24,14 +24,18 @@ START = 1_800_000_000 * 10**9
 
 @pytest.fixture(scope="module")
 def clouds(frames):
-    return [frame.points[:: 1 + index % 3] for index, frame in enumerate(frames[:12])] + [np.zeros((0, 4), np.float32)]
+    return [frame.points[:: 1 + index % 3] for index, frame in enumerate(frames[:12])] + [
+        np.zeros((0, 4), np.float32)
+    ]
 
 
 def make_bag(path, clouds, kind="mcap", compression=None, topics=("/driver/points",), stamped=True, first=0):
     """A bag of 32-byte padded points, written by rosbags rather than by the package."""
     ros1 = kind == "ros1"
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
-    types = {name.rpartition("/")[2]: value for name, value in store.types.items() if name != "std_msgs/msg/Time"}
+    types = {
+        name.rpartition("/")[2]: value for name, value in store.types.items() if name != "std_msgs/msg/Time"
+    }
     if ros1:
         writer = rosbag1.Writer(path)
         writer.chunk_threshold = 100_000
@@ -44,13 +48,27 @@ def make_bag(path, clouds, kind="mcap", compression=None, topics=("/driver/point
     with writer:
         connections = [writer.add_connection(topic, CLOUD, typestore=store) for topic in topics]
         for index, points in enumerate(clouds, first):
-            cloud = vars(pack(columns_of(points), gaps={"intensity": 16}) if isinstance(points, np.ndarray) else points)
+            cloud = vars(
+                pack(columns_of(points), gaps={"intensity": 16}) if isinstance(points, np.ndarray) else points
+            )
             time = START + index * 10**8
             header = types["Header"](*[0] * ros1, types["Time"](*divmod(time * stamped, 10**9)), "ti_mmwave")
             fields = [types["PointField"](**vars(field)) for field in cloud["fields"]]
-            message = types["PointCloud2"](**cloud | {"header": header, "fields": fields, "data": np.frombuffer(cloud["data"], np.uint8), "is_dense": True})
+            message = types["PointCloud2"](
+                **cloud
+                | {
+                    "header": header,
+                    "fields": fields,
+                    "data": np.frombuffer(cloud["data"], np.uint8),
+                    "is_dense": True,
+                }
+            )
             for connection in connections:
-                writer.write(connection, time + 5, (store.serialize_ros1 if ros1 else store.serialize_cdr)(message, CLOUD))
+                writer.write(
+                    connection,
+                    time + 5,
+                    (store.serialize_ros1 if ros1 else store.serialize_cdr)(message, CLOUD),
+                )
     return path
 
 
@@ -65,18 +83,31 @@ def assert_same(frames, clouds):
         np.testing.assert_allclose(*ordered, atol=1e-5)
 
 
-BAGS = [("mcap", None), ("mcap", "STORAGE"), ("mcap", "FILE"), ("sqlite3", None), ("sqlite3", "MESSAGE"), ("ros1", None), ("ros1", "BZ2"), ("ros1", "LZ4")]
+BAGS = [
+    ("mcap", None),
+    ("mcap", "STORAGE"),
+    ("mcap", "FILE"),
+    ("sqlite3", None),
+    ("sqlite3", "MESSAGE"),
+    ("ros1", None),
+    ("ros1", "BZ2"),
+    ("ros1", "LZ4"),
+]
 
 
 @pytest.mark.parametrize(("kind", "compression"), BAGS)
 def test_every_kind_of_bag(tmp_path, clouds, kind, compression, caplog):
     frames = read(make_bag(tmp_path / ("a.bag" if kind == "ros1" else "a"), clouds, kind, compression))
     assert_same(frames, clouds)
-    assert [(frame.stamp_ns, frame.frame_id) for frame in frames] == [(START + index * 10**8, "ti_mmwave") for index in range(len(clouds))]
+    assert [(frame.stamp_ns, frame.frame_id) for frame in frames] == [
+        (START + index * 10**8, "ti_mmwave") for index in range(len(clouds))
+    ]
     assert not caplog.text
 
 
-@pytest.mark.parametrize(("kind", "name"), [("mcap", "*.mcap"), ("sqlite3", "*.db3"), ("mcap", "metadata.yaml")])
+@pytest.mark.parametrize(
+    ("kind", "name"), [("mcap", "*.mcap"), ("sqlite3", "*.db3"), ("mcap", "metadata.yaml")]
+)
 def test_one_file_of_a_bag(tmp_path, clouds, kind, name):
     assert_same(read(next(make_bag(tmp_path / "a", clouds, kind).glob(name))), clouds)
 
@@ -90,7 +121,10 @@ def test_a_split_bag(tmp_path, clouds, metadata):
     if metadata:
         yaml = pytest.importorskip("yaml")
         about = yaml.safe_load((whole / "metadata.yaml").read_text())
-        about["rosbag2_bagfile_information"] |= {"relative_file_paths": [f"a_{index}.mcap" for index in range(len(clouds))], "files": []}
+        about["rosbag2_bagfile_information"] |= {
+            "relative_file_paths": [f"a_{index}.mcap" for index in range(len(clouds))],
+            "files": [],
+        }
         (whole / "metadata.yaml").write_text(yaml.safe_dump(about))
     else:
         (whole / "metadata.yaml").unlink()
@@ -98,7 +132,9 @@ def test_a_split_bag(tmp_path, clouds, metadata):
 
 
 @pytest.mark.parametrize(("kind", "compression"), [each for each in BAGS if each[1] != "FILE"])
-def test_a_bag_cut_off_mid_write_gives_its_whole_frames_and_says_so(tmp_path, clouds, kind, compression, caplog):
+def test_a_bag_cut_off_mid_write_gives_its_whole_frames_and_says_so(
+    tmp_path, clouds, kind, compression, caplog
+):
     path = make_bag(tmp_path / ("a.bag" if kind == "ros1" else "a"), clouds[:12] * 6, kind, compression)
     file = path if kind == "ros1" else next(path.glob("a.*"))
     file.write_bytes(file.read_bytes()[: int(0.8 * file.stat().st_size)])
@@ -121,7 +157,9 @@ def test_topics_are_chosen_or_listed(tmp_path, clouds):
     with pytest.raises(RecordingError, match="no PointCloud2 topic /sonar"):
         read(bag, topic="/sonar")
     assert len(read(bag, topic="radar")) == 1
-    assert open_recording(make_bag(tmp_path / "ours", clouds[:1], topics=("/human_mesh", "/a/radar/tensor", "/lidar"))).name.endswith("/a/radar/tensor")
+    assert open_recording(
+        make_bag(tmp_path / "ours", clouds[:1], topics=("/human_mesh", "/a/radar/tensor", "/lidar"))
+    ).name.endswith("/a/radar/tensor")
     with pytest.raises(RecordingError, match="no PointCloud2 topic"):
         read(make_bag(tmp_path / "none", [], topics=()))
 
@@ -130,7 +168,11 @@ def save_tensors(folder, kind, tensors):
     if kind.startswith("mat"):
         for index, tensor in enumerate(tensors):
             if kind == "mat5":
-                savemat(folder / f"{index}.mat", {"rawImage_XYZ": np.where(tensor, tensor, np.nan)}, do_compression=True)
+                savemat(
+                    folder / f"{index}.mat",
+                    {"rawImage_XYZ": np.where(tensor, tensor, np.nan)},
+                    do_compression=True,
+                )
             else:
                 with h5py.File(folder / f"{index}.mat", "w", userblock_size=512) as file:
                     file["rawImage_XYZ"] = tensor.T
@@ -145,7 +187,10 @@ def save_tensors(folder, kind, tensors):
 
 @pytest.mark.parametrize("kind", ["mat5", "mat73", "npy", "fortran", "npz"])
 def test_dense_tensors(tmp_path, clouds, kind):
-    frames = read(save_tensors(tmp_path, kind, np.stack([vayyar_tensor(points, 1.5) for points in clouds])), mount_height=1.5)
+    frames = read(
+        save_tensors(tmp_path, kind, np.stack([vayyar_tensor(points, 1.5) for points in clouds])),
+        mount_height=1.5,
+    )
     assert_same(frames, clouds)
     assert frames[12].stamp == 1
 
@@ -183,7 +228,21 @@ def test_a_longer_recording_takes_no_more_memory(tmp_path, clouds, kind):
 
 def test_convert_keeps_every_frame_and_point_and_the_mounting(tmp_path, clouds):
     kept = [*clouds, np.array([[np.nan, 0, 0, 1], [0, 0, 0, -5]], np.float32)]
-    assert main(["convert", str(make_bag(tmp_path / "a", kept)), "-o", str(tmp_path / "b"), "--mount-height", "1.2", "--mount-pitch", "0.25"]) == 0
+    assert (
+        main(
+            [
+                "convert",
+                str(make_bag(tmp_path / "a", kept)),
+                "-o",
+                str(tmp_path / "b"),
+                "--mount-height",
+                "1.2",
+                "--mount-pitch",
+                "0.25",
+            ]
+        )
+        == 0
+    )
     source = open_recording(tmp_path / "b")
     assert source.name.endswith("/radar/tensor")
     assert (source.mount.height, source.mount.pitch) == pytest.approx((1.2, 0.25))
@@ -197,24 +256,74 @@ def test_convert_a_mars_clip(tmp_path, mars_clip):
     with h5py.File(mars_clip) as file:
         number, _, x, y, z, doppler, intensity, _ = next(iter(file.values()))[()]
     frames = read(tmp_path / "bag")
-    np.testing.assert_allclose(np.concatenate([frame.points for frame in frames]), np.stack([y, -x, z, intensity, doppler], 1), atol=1e-6)
+    np.testing.assert_allclose(
+        np.concatenate([frame.points for frame in frames]),
+        np.stack([y, -x, z, intensity, doppler], 1),
+        atol=1e-6,
+    )
     assert len(frames) == 1 + np.count_nonzero(np.diff(number))
     assert (frames[10].stamp, open_recording(tmp_path / "bag").mount) == (1, Mount(1.0))
 
 
 def test_a_radar_without_elevation_converts_but_is_refused_by_the_pipeline(tmp_path, data, capsys):
-    assert main(["convert", str(data / "ti_uart" / "awr1843.dat"), "-o", str(tmp_path / "bag"), "--frame-rate", "20"]) == 0
+    assert (
+        main(
+            [
+                "convert",
+                str(data / "ti_uart" / "awr1843.dat"),
+                "-o",
+                str(tmp_path / "bag"),
+                "--frame-rate",
+                "20",
+            ]
+        )
+        == 0
+    )
     frames = read(tmp_path / "bag")
     assert (len(frames), sum(len(frame.points) for frame in frames), frames[20].stamp) == (199, 27981, 1)
-    assert main(["infer", str(tmp_path / "bag"), "--model", "ti", "--mount-height", "1", "-o", str(tmp_path / "out.npz")]) == 1
+    assert (
+        main(
+            [
+                "infer",
+                str(tmp_path / "bag"),
+                "--model",
+                "ti",
+                "--mount-height",
+                "1",
+                "-o",
+                str(tmp_path / "out.npz"),
+            ]
+        )
+        == 1
+    )
     assert "no elevation" in capsys.readouterr().err
 
 
 def test_infer_gives_what_pipeline_gives(tmp_path, clouds):
     bag, out = make_bag(tmp_path / "a", [clouds[-1], *clouds]), tmp_path / "out.npz"
-    assert main(["infer", str(bag), "--model", "vayyar", "--mount-height", "1.5", "-o", str(out), "--gif", str(tmp_path / "a.gif")]) == 0
+    assert (
+        main(
+            [
+                "infer",
+                str(bag),
+                "--model",
+                "vayyar",
+                "--mount-height",
+                "1.5",
+                "-o",
+                str(out),
+                "--gif",
+                str(tmp_path / "a.gif"),
+            ]
+        )
+        == 0
+    )
     pipeline = Pipeline("vayyar", 1.5)
-    rows = [(index, frame.stamp, person) for index, frame in enumerate(read(bag)) for person in pipeline.step(frame.points, frame.stamp)]
+    rows = [
+        (index, frame.stamp, person)
+        for index, frame in enumerate(read(bag))
+        for person in pipeline.step(frame.points, frame.stamp)
+    ]
     with np.load(out) as result:
         assert len(rows) > 8
         assert list(zip(result["frame"], result["stamp"], strict=True)) == [row[:2] for row in rows]
@@ -237,14 +346,21 @@ def test_a_bad_frame_stops_offline_work_unless_it_may_be_skipped(tmp_path, cloud
 def test_no_output_overwrites_anything_unasked(tmp_path):
     recording, out = shutil.copy(BUILTIN_SCENE, tmp_path / "scene.npz"), tmp_path / "out.npz"
     out.write_bytes(b"precious")
-    for command in (["infer", "-o", out], ["convert", "-o", out], ["convert", "-o", tmp_path], ["infer", "-o", recording, "--force"]):
+    for command in (
+        ["infer", "-o", out],
+        ["convert", "-o", out],
+        ["convert", "-o", tmp_path],
+        ["infer", "-o", recording, "--force"],
+    ):
         assert main([*map(str, command), str(recording)]) == 1
     assert (out.read_bytes(), recording.read_bytes()) == (b"precious", BUILTIN_SCENE.read_bytes())
     assert main(["infer", str(recording), "-o", str(out), "--force"]) == 0
     assert len(np.load(out)["id"]) > 100
 
 
-@pytest.mark.parametrize("name", ["a.mcap", "a.db3", "a.bag", "a.mat", "a.npy", "a.npz", "a.dat", "a.csv", "missing"])
+@pytest.mark.parametrize(
+    "name", ["a.mcap", "a.db3", "a.bag", "a.mat", "a.npy", "a.npz", "a.dat", "a.csv", "missing"]
+)
 @pytest.mark.parametrize("content", [b"", b"not a recording" * 50])
 def test_a_wrong_file_gets_one_line(tmp_path, capsys, name, content):
     if name != "missing":

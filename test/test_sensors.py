@@ -77,7 +77,12 @@ class Board(threading.Thread):
                 for line in lines:
                     self.heard.append(line.decode("latin-1"))
                     answer = b"Error -1" if line.split()[0].decode("latin-1") == self.refused else b"Done"
-                    self.console.write(line + b"\r\n" + (b"not recognized as a CLI command" if line[0] == 255 else answer) + b"\r\nmmwDemo:/>")
+                    self.console.write(
+                        line
+                        + b"\r\n"
+                        + (b"not recognized as a CLI command" if line[0] == 255 else answer)
+                        + b"\r\nmmwDemo:/>"
+                    )
                     streaming = line.startswith(b"sensorStart")
             elif streaming:
                 self.data.write(ti_frame(POINTS))
@@ -87,7 +92,9 @@ class Board(threading.Thread):
         self.join()
 
 
-@pytest.mark.parametrize(("name", "frames", "points"), [("awr1843.dat", 199, 27981), ("iwrl6432.bin", 100, 800)])
+@pytest.mark.parametrize(
+    ("name", "frames", "points"), [("awr1843.dat", 199, 27981), ("iwrl6432.bin", 100, 800)]
+)
 def test_a_real_capture_through_a_pseudo_terminal(rig, ports, data, name, frames, points):
     port, tensors, rng = ports[1], rig.listen("radar/tensor"), np.random.default_rng(0)
     rig.run("--source", "ti", "--data-port", port.link, "--mount-height", 1)
@@ -127,7 +134,13 @@ def test_an_unplugged_ti_radar_is_an_error_until_it_is_back(rig, ports):
 def test_a_configuration_is_sent_and_the_radar_stopped_afterwards(rig, ports, one_port):
     console, data = ports[0], ports[not one_port]
     board, tensors = Board(console, data), rig.listen("radar/tensor")
-    child = rig.start_node("tensor_publisher", source="ti", config="iwr6843isk", command_port=str(console.link), data_port=str(data.link))
+    child = rig.start_node(
+        "tensor_publisher",
+        source="ti",
+        config="iwr6843isk",
+        command_port=str(console.link),
+        data_port=str(data.link),
+    )
     rig.wait(lambda: tensors)
     child.terminate()
     assert child.wait(30) == 0
@@ -184,7 +197,12 @@ class Engine:
                         threading.Event().wait(1 / 12)
                         count += 1
                         connection.send(json.dumps({"ID": "GET_STATUS", "Payload": {"status": "running"}}))
-                        message = vayyar_message({"NumOfPeople": np.int32(1), "rawImage_XYZ": self.tensors[count % len(self.tensors)]})
+                        message = vayyar_message(
+                            {
+                                "NumOfPeople": np.int32(1),
+                                "rawImage_XYZ": self.tensors[count % len(self.tensors)],
+                            }
+                        )
                         connection.send(message[:-9] if count == 2 else message)
 
 
@@ -209,9 +227,17 @@ def test_a_vayyar_engine_drives_the_pipeline_through_a_disconnect(rig, engine, s
     child.terminate()
     assert child.wait(30) == 0
     rig.wait(lambda: engine.requests[-1]["ID"] == "STOP")
-    assert [request["ID"] for request in engine.requests[:4]] == ["SET_PARAMS", "SET_OUTPUTS", "START", "BINARY_DATA"]
+    assert [request["ID"] for request in engine.requests[:4]] == [
+        "SET_PARAMS",
+        "SET_OUTPUTS",
+        "START",
+        "BINARY_DATA",
+    ]
     settings = engine.requests[0]["Payload"]
-    assert (settings["Cfg.MonitoredRoomDims"], settings["Cfg.Common.sensorOrientation.transVec(3)"]) == ([-3, 3, 0.5, 6, 0, 3], 1.5)
+    assert (settings["Cfg.MonitoredRoomDims"], settings["Cfg.Common.sensorOrientation.transVec(3)"]) == (
+        [-3, 3, 0.5, 6, 0, 3],
+        1.5,
+    )
     assert engine.requests[1]["Payload"] == {"binary_outputs": ["rawImage_XYZ"]}
 
 
@@ -223,7 +249,13 @@ def test_doctor_passes_a_sound_set_up_and_names_the_right_model(engine, capsys):
     assert "Use the model 'vayyar'" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("options", "expected"), [(["--source", "ti", "--data-port", "/no/such/port"], "Plug the radar in"), (["--mount-height", "0.3"], "mount_height")])
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["--source", "ti", "--data-port", "/no/such/port"], "Plug the radar in"),
+        (["--mount-height", "0.3"], "mount_height"),
+    ],
+)
 def test_doctor_explains_a_fault(options, expected, capsys):
     assert main(["doctor", *options]) == 1
     (line,) = (line for line in capsys.readouterr().out.splitlines() if line.startswith("PROBLEM"))
@@ -232,6 +264,19 @@ def test_doctor_explains_a_fault(options, expected, capsys):
 
 def test_doctor_lists_the_clouds_when_the_topic_is_silent(rig):
     driver = rig.node.create_publisher(PointCloud2, "points", 1)
-    child = rig.start([sys.executable, "-m", "radar_mesh_ros", "doctor", "--topic", "/mistyped", "--mount-height", "1", "--seconds", "3"])
+    child = rig.start(
+        [
+            sys.executable,
+            "-m",
+            "radar_mesh_ros",
+            "doctor",
+            "--topic",
+            "/mistyped",
+            "--mount-height",
+            "1",
+            "--seconds",
+            "3",
+        ]
+    )
     rig.wait(lambda: child.poll() == 1, lambda: driver.publish(to_message(POINTS, 1)))
     assert driver.topic_name in child.log.read_text()

@@ -11,7 +11,11 @@ from radar_mesh_ros.nodes.launching import ARGUMENTS, node_parameters
 from radar_mesh_ros.nodes.parameters import ExtractionParameters, PublisherParameters, RecoveryParameters
 
 ROOT = Path(__file__).parents[1]
-NODES = {"tensor_publisher": PublisherParameters, "reflection_extractor": ExtractionParameters, "mesh_recovery": RecoveryParameters}
+NODES = {
+    "tensor_publisher": PublisherParameters,
+    "reflection_extractor": ExtractionParameters,
+    "mesh_recovery": RecoveryParameters,
+}
 
 
 @pytest.mark.parametrize("node", NODES)
@@ -24,14 +28,39 @@ def test_the_shipped_parameters_are_the_defaults_and_are_documented(node):
 
 
 def test_rviz_shows_the_published_topics():
-    displays = yaml.safe_load((ROOT / "config" / "pipeline.rviz").read_text())["Visualization Manager"]["Displays"]
-    assert [display["Topic"]["Value"] for display in displays if "Topic" in display] == ["radar/tensor", "human_reflections", "human_mesh/markers"]
+    displays = yaml.safe_load((ROOT / "config" / "pipeline.rviz").read_text())["Visualization Manager"][
+        "Displays"
+    ]
+    assert [display["Topic"]["Value"] for display in displays if "Topic" in display] == [
+        "radar/tensor",
+        "human_reflections",
+        "human_mesh/markers",
+    ]
 
 
 def test_launch_arguments_reach_the_nodes_that_take_them():
-    assert {"source", "bag", "model", "body_model", "mount_height", "mount_pitch", "frame_id", "rviz", "namespace", "params_file", "use_sim_time"} <= ARGUMENTS.keys()
-    parameters = node_parameters({"source": "ti", "mount_height": "1", "frame_id": "7", "use_sim_time": "True", "loop": ""})
-    assert parameters["tensor_publisher"] == {"source": "ti", "frame_id": "7", "mount_height": 1.0, "use_sim_time": True}
+    assert {
+        "source",
+        "bag",
+        "model",
+        "body_model",
+        "mount_height",
+        "mount_pitch",
+        "frame_id",
+        "rviz",
+        "namespace",
+        "params_file",
+        "use_sim_time",
+    } <= ARGUMENTS.keys()
+    parameters = node_parameters(
+        {"source": "ti", "mount_height": "1", "frame_id": "7", "use_sim_time": "True", "loop": ""}
+    )
+    assert parameters["tensor_publisher"] == {
+        "source": "ti",
+        "frame_id": "7",
+        "mount_height": 1.0,
+        "use_sim_time": True,
+    }
     assert parameters["reflection_extractor"] == {"model": "ti", "mount_height": 1.0, "use_sim_time": True}
     assert parameters["mesh_recovery"] == {"model": "ti", "use_sim_time": True}
 

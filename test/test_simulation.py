@@ -65,7 +65,9 @@ def world_joints(motion):
 def test_bvh_kinematics(text):
     joints, frame_time = parse_bvh(text)
     assert frame_time == 0.5
-    np.testing.assert_allclose([joints[name][1][0] for name in "bcd"], [(10, 22, 30), (10, 22, 31), (10, 20, 33)], atol=1e-5)
+    np.testing.assert_allclose(
+        [joints[name][1][0] for name in "bcd"], [(10, 22, 30), (10, 22, 31), (10, 20, 33)], atol=1e-5
+    )
 
 
 def test_an_unknown_skeleton_is_explained(tmp_path):
@@ -74,20 +76,31 @@ def test_an_unknown_skeleton_is_explained(tmp_path):
         load_bvh(tmp_path / "arm.bvh")
 
 
-@pytest.mark.parametrize("clip", ["cmu_007/07_01.bvh", "cmu_011/11_01.bvh", "accad_female1/Female1_A05_PickUpBox.bvh"])
+@pytest.mark.parametrize(
+    "clip", ["cmu_007/07_01.bvh", "cmu_011/11_01.bvh", "accad_female1/Female1_A05_PickUpBox.bvh"]
+)
 def test_retargeted_limbs_point_where_the_captured_ones_do(mocap, clip):
     source, ours = parse_bvh((mocap / clip).read_text())[0], world_joints(load_bvh(mocap / clip))
-    bones = {("left_knee", "left_ankle"): ("LeftLeg LeftFoot", "lShin lFoot"), ("right_elbow", "right_wrist"): ("RightForeArm RightHand", "rForeArm rHand")}
+    bones = {
+        ("left_knee", "left_ankle"): ("LeftLeg LeftFoot", "lShin lFoot"),
+        ("right_elbow", "right_wrist"): ("RightForeArm RightHand", "rForeArm rHand"),
+    }
     for (start, end), names in bones.items():
         first, second = names["hip" in source].split()
-        theirs, mine = (source[second][1] - source[first][1])[1:, [2, 0, 1]], ours[:, JOINT[end]] - ours[:, JOINT[start]]
+        theirs, mine = (
+            (source[second][1] - source[first][1])[1:, [2, 0, 1]],
+            ours[:, JOINT[end]] - ours[:, JOINT[start]],
+        )
         cosines = (theirs * mine).sum(1) / np.linalg.norm(theirs, axis=1) / np.linalg.norm(mine, axis=1)
         assert cosines.min() > 0.999
     assert abs(np.median(ours[..., 2].min(1))) < 0.08
 
 
 def test_training_never_draws_on_the_benchmarks_subjects(mocap):
-    subjects = {split: {path.parent.name for path in Library(mocap, split).paths} for split in ("train", "validate", "test")}
+    subjects = {
+        split: {path.parent.name for path in Library(mocap, split).paths}
+        for split in ("train", "validate", "test")
+    }
     assert subjects["test"] == {"cmu_006", "cmu_013", "cmu_035"}
     assert subjects["validate"] == set(HELD_OUT["validate"])
     assert len(subjects["train"] - subjects["test"] - subjects["validate"]) == len(subjects["train"]) == 13
@@ -97,16 +110,28 @@ def test_the_benchmark_is_frozen(mocap):
     """If this fails, the published simulated figures no longer describe the benchmark."""
     scenes = dict(plan(Stage("tensor", load_body()), mocap, "test", 0, seed=7))
     assert len(scenes) == 174
-    fingerprints = {"single-0-000000": (50, 1.511, 79463, 3.807, 0.504, -0.65, 0.193, 5669), "empty-0-000003": (241, 1.66, 128333, 2.435, 0.18, -0.694, 0.067, 0), "pair-0-000001": (241, 1.794, 1217027, 4.453, 1.883, -0.961, 0.226, 75806)}
+    fingerprints = {
+        "single-0-000000": (50, 1.511, 79463, 3.807, 0.504, -0.65, 0.193, 5669),
+        "empty-0-000003": (241, 1.66, 128333, 2.435, 0.18, -0.694, 0.067, 0),
+        "pair-0-000001": (241, 1.794, 1217027, 4.453, 1.883, -0.961, 0.226, 75806),
+    }
     for name, expected in fingerprints.items():
         scene = scenes[name]()
-        found = (len(scene), scene.mount.height, len(scene.points), *scene.points.mean(0, dtype=float), np.abs(scene.labels.joints).sum())
+        found = (
+            len(scene),
+            scene.mount.height,
+            len(scene.points),
+            *scene.points.mean(0, dtype=float),
+            np.abs(scene.labels.joints).sum(),
+        )
         assert found == pytest.approx(expected, rel=0.02, abs=0.005)
 
 
 def test_a_point_reflector_is_imaged_where_it_is_and_as_wide_as_the_beam():
     rng = np.random.default_rng(0)
-    settings = replace(draw(BENCHMARK, rng), height=1.5, beam_width=0.12, range_width=0.2, noise=1e-4, sidelobes=0)
+    settings = replace(
+        draw(BENCHMARK, rng), height=1.5, beam_width=0.12, range_width=0.2, noise=1e-4, sidelobes=0
+    )
     room = Room(settings, np.arange(2.0), rng, "cpu")
     echo = Echoes(torch.tensor([[[4.0, 0, 0]], [[3.0, -1.5, -0.6]]]), torch.ones(2, 1), torch.zeros(2, 1))
     ahead, aside = ImagingRadar(room, Grid()).render([echo])
@@ -126,18 +151,25 @@ def test_a_motionless_person_fades():
 
 @pytest.mark.parametrize(("heading", "sign"), [(0, 1), (np.pi, -1)])
 def test_sparse_points_lie_on_the_walker_and_recede_with_positive_velocity(heading, sign):
-    scene = record([walk(2).placed(0, np.array([3.0, 0.5]), heading)], 1.5, seed=1, radar="points", ghost_gain=0)
+    scene = record(
+        [walk(2).placed(0, np.array([3.0, 0.5]), heading)], 1.5, seed=1, radar="points", ghost_gain=0
+    )
     pelvis = np.repeat(scene.labels.joints[0, :, 0], np.diff(scene.offsets), 0)
     assert np.abs(np.median(scene.points[:, :2] - pelvis[:, :2], 0)).max() < 0.2
     assert sign * np.median(scene.points[:, 4]) > 0.4
 
 
 def test_four_people_are_told_apart():
-    scene = gesturing([(2.2, -1.2), (2.6, 1.0), (3.6, -0.2), (4.0, 1.9)], 4, seed=2, fade_floor=0.5, falloff=0, clutter=1)
+    scene = gesturing(
+        [(2.2, -1.2), (2.6, 1.0), (3.6, -0.2), (4.0, 1.9)], 4, seed=2, fade_floor=0.5, falloff=0, clutter=1
+    )
     pipeline = Pipeline("vayyar", scene.mount.height)
     results = [pipeline.step(frame.points, frame.stamp) for frame in scene.frames()]
     assert all([person.id for person in people] == [1, 2, 3, 4] for people in results[12:])
-    gaps = np.linalg.norm(np.array([person.joints[0] for person in results[-1]])[:, None] - scene.labels.joints[:, -1, 0], axis=2)
+    gaps = np.linalg.norm(
+        np.array([person.joints[0] for person in results[-1]])[:, None] - scene.labels.joints[:, -1, 0],
+        axis=2,
+    )
     assert gaps.min(0).max() < 0.25
 
 

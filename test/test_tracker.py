@@ -62,7 +62,10 @@ def test_a_passer_by_neither_takes_nor_ends_a_hold():
     feed(tracker, [], 10)
     for y in np.arange(-2.5, 2.5, 0.1):
         people = feed(tracker, [(2.5, y)])
-    assert [(person.id, person.state, person.centre[0]) for person in people] == [(1, State.HELD, 3), (2, State.SEEN, 2.5)]
+    assert [(person.id, person.state, person.centre[0]) for person in people] == [
+        (1, State.HELD, 3),
+        (2, State.SEEN, 2.5),
+    ]
 
 
 def test_held_people_never_crowd_out_seen_ones():
@@ -74,7 +77,12 @@ def test_held_people_never_crowd_out_seen_ones():
     assert [person.id for person in feed(tracker, [], 20)] == list(range(9, 25))
 
 
-@given(st.lists(st.tuples(st.lists(st.sampled_from(SPOTS), unique=True), st.integers(1, 12), st.floats(0.2, 1)), max_size=12))
+@given(
+    st.lists(
+        st.tuples(st.lists(st.sampled_from(SPOTS), unique=True), st.integers(1, 12), st.floats(0.2, 1)),
+        max_size=12,
+    )
+)
 def test_limits_hold_and_ids_are_never_reused(script):
     tracker, gone, present = Tracker(Grid()), set(), set()
     for places, frames, probability in script:

@@ -58,14 +58,29 @@ def test_the_paper_preset_has_the_papers_schedules():
 def test_the_paper_preset_learns_a_small_set_through_every_loss(dataset, tmp_path):
     torch.manual_seed(0)
     networks, body, paths = build(PAPER), load_body(), scene_paths(dataset, "train")
-    scenes, tracks = Corpus([paths[:1]]), Corpus([[tracks_of(load_scene(paths[0]), PAPER, tmp_path / "tracks.npz")]])
+    scenes, tracks = (
+        Corpus([paths[:1]]),
+        Corpus([[tracks_of(load_scene(paths[0]), PAPER, tmp_path / "tracks.npz")]]),
+    )
     smpl = {"betas", "pose", "orientation", "translation", "gender", "extras"}
     segmentation = Segmentation(networks["segmenter"], PAPER, body)
     jobs = [
-        ("localiser", Localisation(networks["localiser"], PAPER, body), scenes, 150, {"heat", "localisation"}),
+        (
+            "localiser",
+            Localisation(networks["localiser"], PAPER, body),
+            scenes,
+            150,
+            {"heat", "localisation"},
+        ),
         ("segmenter", segmentation, scenes, 60, {"bce", "dice"}),
         ("teacher", Teaching(networks["teacher"], PAPER, body), tracks, 40, smpl),
-        ("recovery", Windowing(networks["recovery"], networks["teacher"], PAPER, body), tracks, 40, smpl | {"distillation", "flow"}),
+        (
+            "recovery",
+            Windowing(networks["recovery"], networks["teacher"], PAPER, body),
+            tracks,
+            40,
+            smpl | {"distillation", "flow"},
+        ),
     ]
     for name, task, corpus, steps, terms in jobs:
         batch = next(task.batches(corpus, 2, np.random.default_rng(0)))
@@ -80,7 +95,12 @@ def test_the_paper_preset_learns_a_small_set_through_every_loss(dataset, tmp_pat
         assert history[0].keys() == terms
         assert all(weight.grad is not None for weight in networks[name].parameters())
         for term in terms:
-            assert history[-1][term] < (0.97 if term == "dice" else 0.7) * history[0][term], (name, term, history[0], history[-1])
+            assert history[-1][term] < (0.97 if term == "dice" else 0.7) * history[0][term], (
+                name,
+                term,
+                history[0],
+                history[-1],
+            )
         networks[name].eval()
 
 
@@ -95,14 +115,21 @@ def test_scene_flow_is_the_bodys_displacement(dataset, tmp_path):
     (flow,) = task.targets(tracks, np.array([[2, 3, 4, 5]]), np.random.default_rng(0))["flow"]
     z, x, y = np.nonzero(flow[0])
     assert np.abs(flow[:, z, x, y].T - (0.03, -0.02, 0.01)).max() < 1e-5
-    centre = tracks.columns["context"][5, :3] + (np.array([x.mean(), y.mean(), z.mean()]) - (15.5, 15.5, 0)) * (0.05, 0.05, 0.1)
+    centre = tracks.columns["context"][5, :3] + (
+        np.array([x.mean(), y.mean(), z.mean()]) - (15.5, 15.5, 0)
+    ) * (0.05, 0.05, 0.1)
     np.testing.assert_allclose(centre, tracks.columns["joints"][5].mean(0), atol=0.15)
 
 
 def test_a_neighbour_inside_the_roi_is_background():
     scene = gesturing([(3, -0.35), (3, 0.35)], 1, seed=4, fade_floor=1)
     design = Design("default", "tensor")
-    labels = torch.stack([sample["label"] for sample in Segmentation(None, design, load_body()).samples(scene, np.random.default_rng(0))])
+    labels = torch.stack(
+        [
+            sample["label"]
+            for sample in Segmentation(None, design, load_body()).samples(scene, np.random.default_rng(0))
+        ]
+    )
     for person, towards_neighbour in ((labels[:2], slice(14, 16)), (labels[2:4], slice(0, 2))):
         middle, side = person[..., 7:9], person[..., towards_neighbour]
         assert middle[middle >= 0].mean() > 0.8
@@ -115,7 +142,9 @@ def test_mirrored_tracks_are_the_tracks_of_the_mirrored_labels_and_voxels(datase
     def centroids(tracks):
         batch = tracks.batch(np.arange(len(tracks)))
         sideways = batch["volume"].sum((1, 2))
-        return batch["context"][:, 1] + 0.05 * (sideways * (torch.arange(32) - 15.5)).sum(1) / sideways.sum(1), batch["joints"]
+        return batch["context"][:, 1] + 0.05 * (sideways * (torch.arange(32) - 15.5)).sum(1) / sideways.sum(
+            1
+        ), batch["joints"]
 
     flipped = load_tracks(tracks_of(scene, design, tmp_path / "a.npz"), np.random.default_rng(0)).mirrored()
     direct = load_tracks(tracks_of(mirrored(scene), design, tmp_path / "b.npz"), np.random.default_rng(0))
@@ -125,17 +154,29 @@ def test_mirrored_tracks_are_the_tracks_of_the_mirrored_labels_and_voxels(datase
 
 def test_a_stopped_run_resumes_to_the_same_weights(dataset, tmp_path, monkeypatch):
     design = Design("default", "points")
-    corpus = Corpus([[tracks_of(load_scene(scene_paths(dataset, "train")[0]), design, tmp_path / "tracks.npz")]])
+    corpus = Corpus(
+        [[tracks_of(load_scene(scene_paths(dataset, "train")[0]), design, tmp_path / "tracks.npz")]]
+    )
 
     def fit(name):
         torch.manual_seed(0)
         network = build(design)["recovery"]
-        Trainer(network, Recurrence(network, load_body()), Recipe(20, 64, 2e-3), tmp_path / name, torch.device("cpu")).fit(corpus, corpus)
+        Trainer(
+            network,
+            Recurrence(network, load_body()),
+            Recipe(20, 64, 2e-3),
+            tmp_path / name,
+            torch.device("cpu"),
+        ).fit(corpus, corpus)
         return network.state_dict()
 
     whole = fit("whole.pt")
     with monkeypatch.context() as patch:
-        patch.setattr(trainer_module.Recipe, "rate_at", lambda self, step, rate_at=Recipe.rate_at: rate_at(self, step) if step < 12 else 1 / 0)
+        patch.setattr(
+            trainer_module.Recipe,
+            "rate_at",
+            lambda self, step, rate_at=Recipe.rate_at: rate_at(self, step) if step < 12 else 1 / 0,
+        )
         with pytest.raises(ZeroDivisionError):
             fit("stopped.pt")
     assert trainer_module.load_checkpoint(tmp_path / "stopped.pt")["progress"]["step"] == 8
@@ -144,7 +185,20 @@ def test_a_stopped_run_resumes_to_the_same_weights(dataset, tmp_path, monkeypatc
 
 def test_train_export_and_evaluate_give_a_model_that_has_learnt(dataset, tmp_path, capsys):
     run, model = str(tmp_path / "run"), str(tmp_path / "model")
-    train = ["train", str(dataset), "-o", run, "--batch", "32", "--device", "cpu", "--steps", "localiser=150", "segmenter=20", "recovery=150"]
+    train = [
+        "train",
+        str(dataset),
+        "-o",
+        run,
+        "--batch",
+        "32",
+        "--device",
+        "cpu",
+        "--steps",
+        "localiser=150",
+        "segmenter=20",
+        "recovery=150",
+    ]
     assert main(train) == main(["export", run, "-o", model]) == 0
     capsys.readouterr()
     assert main(["evaluate", str(dataset), "--model", model, "--split", "train", "--json"]) == 0
@@ -160,7 +214,16 @@ def test_train_export_and_evaluate_give_a_model_that_has_learnt(dataset, tmp_pat
 def test_scoring_counts_misses_strangers_and_switches(scene, frames):
     pipeline = Pipeline("vayyar", scene.mount.height)
     (person,) = [pipeline.step(frame.points, frame.stamp) for frame in frames[:4]][-1]
-    reports = [[replace(person, joints=joints + np.array([0.03, 0.04, 0]), joint_radius=np.linspace(0.0, 0.105, 22) + 1e-3)] for joints in scene.labels.joints[0]]
+    reports = [
+        [
+            replace(
+                person,
+                joints=joints + np.array([0.03, 0.04, 0]),
+                joint_radius=np.linspace(0.0, 0.105, 22) + 1e-3,
+            )
+        ]
+        for joints in scene.labels.joints[0]
+    ]
     reports[:6] = [[]] * 6
     reports[50] = [replace(person, joints=person.joints + 5)]
     reports[100:] = [[replace(people[0], id=9)] for people in reports[100:]]

@@ -6,6 +6,8 @@ The three templates share their shape directions and their stature, so a set of 
 the same skeleton whichever template a noisy gender estimate picks.
 """
 
+from typing import Any
+
 import anny
 import numpy as np
 import torch
@@ -67,7 +69,8 @@ def t_pose(vertices: Floats, joints: Floats, weights: Floats) -> tuple[Floats, F
         turns[elbow] = swing(forearm, out) @ turns[shoulder]
         along, across = joints[index + 3] - joints[wrist], joints[index] - joints[index + 6]
         turns[wrist] = nearest_rotation(np.outer(out, along) + np.outer([0, 0, 1], across))
-    rotmats, posed = [np.eye(3)], [PELVIS]
+    rotmats: list[Floats] = [np.eye(3)]
+    posed = [PELVIS]
     for joint, parent in list(enumerate(FULL_PARENTS))[1:]:
         rotmats.append(turns.get(joint, rotmats[parent]))
         posed.append(posed[parent] + rotmats[parent] @ (joints[joint] - joints[parent]))
@@ -134,7 +137,7 @@ def main() -> None:
     shapedirs[..., :BETAS] = scaled.reshape(-1, 3, BETAS)
     print(f"{BETAS} betas keep {(spread[:BETAS] ** 2).sum() / (spread**2).sum():.2%} of the variance")
 
-    shared = {
+    shared: dict[str, Any] = {
         "f": faces.astype(np.uint32),
         "shapedirs": shapedirs,
         "posedirs": np.zeros((len(kept), 3, 9 * (len(FULL_PARENTS) - 1)), np.int8),

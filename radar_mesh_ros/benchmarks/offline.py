@@ -63,20 +63,34 @@ def time_pipeline(name: str, model: str, frames: list[Floats], count: int) -> Ti
         start = time.perf_counter()
         people.append(len(pipeline.step(frame.points, frame.stamp)))
         seconds.append(time.perf_counter() - start)
-    return Timing(name, seconds[10:], float(np.mean([len(points) for points in frames])), float(np.mean(people[10:])))
+    return Timing(
+        name, seconds[10:], float(np.mean([len(points) for points in frames])), float(np.mean(people[10:]))
+    )
 
 
 def time_infer(model: str, frames: list[Floats], count: int) -> Timing:
     """The whole `infer` command on a bag, start-up included, as an equal share for each frame."""
     with tempfile.TemporaryDirectory() as folder:
         write_bag(Path(folder, "bag"), itertools.islice(there_and_back(frames), count), MOUNT)
-        command = [sys.executable, "-m", "radar_mesh_ros", "infer", f"{folder}/bag", "--model", model, "-o", f"{folder}/out.npz"]
+        command = [
+            sys.executable,
+            "-m",
+            "radar_mesh_ros",
+            "infer",
+            f"{folder}/bag",
+            "--model",
+            model,
+            "-o",
+            f"{folder}/out.npz",
+        ]
         seconds = timed(lambda: subprocess.run(command, check=True, capture_output=True))
-    return Timing(f"infer, {count} frames", [seconds / count], float(np.mean([len(points) for points in frames])))
+    return Timing(
+        f"infer, {count} frames", [seconds / count], float(np.mean([len(points) for points in frames]))
+    )
 
 
 def soak(model: str, frames: list[Floats], count: int) -> list[float]:
-    """This process's resident megabytes after each tenth of `count` frames. Everyone is replaced every 100."""
+    """Resident megabytes after each tenth of `count` frames. Everyone is replaced every 100."""
     pipeline, sizes = Pipeline(model, MOUNT.height), []
     for index, frame in enumerate(itertools.islice(there_and_back(frames), count), 1):
         lap = index // 100

@@ -39,7 +39,7 @@ class Footprint:
     """Share of one core that they use while no frames come."""
 
 
-class _Driver(Node):  # type: ignore[misc]
+class _Driver(Node):
     """Stands where a radar's driver and a controller would."""
 
     def __init__(self, namespace: str, markers: bool) -> None:
@@ -56,7 +56,16 @@ class _Driver(Node):  # type: ignore[misc]
 
 def _commands(model: str, composed: bool, namespace: str) -> list[list[str]]:
     if composed:
-        options = ["--topic", "driver", "--model", model, "--mount-height", str(MOUNT.height), "--namespace", namespace]
+        options = [
+            "--topic",
+            "driver",
+            "--model",
+            model,
+            "--mount-height",
+            str(MOUNT.height),
+            "--namespace",
+            namespace,
+        ]
         return [[sys.executable, "-m", "radar_mesh_ros", "run", *options, "--ros-args"]]
     return [
         node_command("tensor_publisher", {"topic": "driver"}, namespace),
@@ -69,16 +78,23 @@ def _cpu_seconds(children: Sequence["subprocess.Popen[bytes]"]) -> float:
     return float(sum(sum(psutil.Process(child.pid).cpu_times()[:2]) for child in children))
 
 
-def time_topics(process: Process, name: str, model: str, frames: list[Floats], count: int, composed: bool, markers: bool) -> tuple[Timing, Footprint]:
-    """From a driver's publishing a cloud, through all three nodes, to a subscriber's receiving `human_mesh`."""
+def time_topics(
+    process: Process, name: str, model: str, frames: list[Floats], count: int, composed: bool, markers: bool
+) -> tuple[Timing, Footprint]:
+    """From a driver's cloud being published, through all three nodes, to `human_mesh` being received."""
     namespace = f"/benchmark_{os.getpid()}_{time.monotonic_ns()}"
     driver, stream = _Driver(namespace, markers), there_and_back(frames)
 
     def send(patience: float) -> tuple[float, int] | None:
         frame = next(stream)
-        message, sent = cloud(point_records(frame.points), header(frame.stamp_ns, "radar")), time.perf_counter()
+        message, sent = (
+            cloud(point_records(frame.points), header(frame.stamp_ns, "radar")),
+            time.perf_counter(),
+        )
         driver.clouds.publish(message)
-        while (waited := time.perf_counter() - sent) < (_PERIOD if frame.stamp_ns in driver.arrivals else patience):
+        while (waited := time.perf_counter() - sent) < (
+            _PERIOD if frame.stamp_ns in driver.arrivals else patience
+        ):
             process.executor.spin_once(max(_PERIOD - waited, 0.005))
         if not process.running:
             raise KeyboardInterrupt
@@ -90,7 +106,9 @@ def time_topics(process: Process, name: str, model: str, frames: list[Floats], c
         stack.callback(driver.destroy_node)
         stack.callback(process.executor.remove_node, driver)
         started = time.perf_counter()
-        children = stack.enter_context(running([*command, "--log-level", "fatal"] for command in _commands(model, composed, namespace)))
+        children = stack.enter_context(
+            running([*command, "--log-level", "fatal"] for command in _commands(model, composed, namespace))
+        )
         while not driver.arrivals:
             send(0.08)
             if time.perf_counter() - started > _PATIENCE:

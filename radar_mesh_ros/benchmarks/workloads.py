@@ -24,7 +24,10 @@ def room(radar: str, people: int, seed: int, voxels: tuple[float, float] = (0, n
     for attempt in itertools.count():
         rng = np.random.default_rng([seed, attempt])
         settings = draw(BENCHMARK | {"height": (MOUNT.height, MOUNT.height)}, rng)
-        motions = [improvise(stamps[-1], rng).at(stamps).placed(0, spot, rng.uniform(2, 4)) for spot in _SPOTS[:people]]
+        motions = [
+            improvise(stamps[-1], rng).at(stamps).placed(0, spot, rng.uniform(2, 4))
+            for spot in _SPOTS[:people]
+        ]
         scene = stage.record([stage.cast(motion, rng) for motion in motions], stamps, settings, 2, rng, {})
         if voxels[0] <= len(scene.points) / len(scene) <= voxels[1]:
             break

@@ -97,7 +97,9 @@ class Person:
     def template(self) -> Template:
         """The body that `gender` selects."""
         if self.body is None:
-            raise ModelError("This person's mesh needs the SMPL-X files that the publisher uses. Pass them as body_model.")
+            raise ModelError(
+                "This person's mesh needs the SMPL-X files that the publisher uses. Pass them as body_model."
+            )
         return self.body.template(self.gender)
 
     @cached_property

@@ -6,9 +6,25 @@ import sys
 
 from . import Findings
 
-_NEEDED = ("numpy", "onnxruntime", "rosbags", "zstandard", "h5py", "scipy", "PIL", "tqdm", "psutil", "serial", "websockets.sync.client")
+_NEEDED = (
+    "numpy",
+    "onnxruntime",
+    "rosbags",
+    "zstandard",
+    "h5py",
+    "scipy",
+    "PIL",
+    "tqdm",
+    "psutil",
+    "serial",
+    "websockets.sync.client",
+)
 _ROS = ("rclpy", "sensor_msgs.msg", "visualization_msgs.msg", "diagnostic_msgs.msg", "std_srvs.srv")
-_OPTIONAL = {"tf2_msgs": "TF frames need a full ROS install", "viser": "--view needs `pip install '.[view]'`", "torch": "training needs `pip install '.[train]'`"}
+_OPTIONAL = {
+    "tf2_msgs": "TF frames need a full ROS install",
+    "viser": "--view needs `pip install '.[view]'`",
+    "torch": "training needs `pip install '.[train]'`",
+}
 
 
 def _failure(*modules: str) -> str:
@@ -28,10 +44,20 @@ def check_installation() -> Findings:
     else:
         yield "ok", ", ".join(f"{name} {sys.modules[name].__version__}" for name in _NEEDED[:2])
     if failure := _failure(*_ROS):
-        yield "PROBLEM", f"{failure} Source ROS 2 and use its Python; without ROS, run `pip install '.[ros]'`."
+        yield (
+            "PROBLEM",
+            f"{failure} Source ROS 2 and use its Python; without ROS, run `pip install '.[ros]'`.",
+        )
     else:
-        release, domain = os.environ.get("ROS_DISTRO", "from PyPI wheels"), os.environ.get("ROS_DOMAIN_ID", "0")
-        yield "ok", f"ROS 2 {release}, domain {domain}, discovery {os.environ.get('ROS_AUTOMATIC_DISCOVERY_RANGE', 'SUBNET')}"
+        release, domain = (
+            os.environ.get("ROS_DISTRO", "from PyPI wheels"),
+            os.environ.get("ROS_DOMAIN_ID", "0"),
+        )
+        yield (
+            "ok",
+            f"ROS 2 {release}, domain {domain}, discovery "
+            f"{os.environ.get('ROS_AUTOMATIC_DISCOVERY_RANGE', 'SUBNET')}",
+        )
     for module, advice in _OPTIONAL.items():
         if not importlib.util.find_spec(module):
             yield "note", f"No {module}: {advice}."

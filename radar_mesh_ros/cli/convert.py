@@ -26,7 +26,10 @@ def run(args: argparse.Namespace) -> None:
     source = open_named_recording(args)
     own = source.mount or source.assumed_mount
     if own and not source.mount:
-        print(f"Placing the sensor {own.height:g} m above the tensors' floor, as in M4Human. If it was not, give --mount-height.")
+        print(
+            f"Placing the sensor {own.height:g} m above the tensors' floor, as in "
+            "M4Human. If it was not, give --mount-height."
+        )
     unknown = args.mount_height is None and args.mount_pitch is None and own is None
     mount = None if unknown else choose_mount(args.mount_height, args.mount_pitch, own)
     frames = (frame for _, frame in whole_frames(source, args.skip_bad_frames))

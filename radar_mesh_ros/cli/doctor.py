@@ -9,7 +9,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     add_source(parser)
     add_model(parser)
-    parser.add_argument("--seconds", type=positive(float), default=6.0, help="how long to listen (default: 6)")
+    parser.add_argument(
+        "--seconds", type=positive(float), default=6.0, help="how long to listen (default: 6)"
+    )
     parser.epilog = "It takes the options of `run`. It opens the sensor itself, so stop the nodes first."
 
 
@@ -21,7 +23,10 @@ def run(args: argparse.Namespace) -> None:
     from ..nodes.parameters import PublisherParameters
 
     settings, problems = PublisherParameters(**given(args, PublisherParameters)), 0
-    for findings in (check_installation(), check_stream(settings, args.model, args.mount_pitch, args.body_model, args.seconds)):
+    for findings in (
+        check_installation(),
+        check_stream(settings, args.model, args.mount_pitch, args.body_model, args.seconds),
+    ):
         for level, text in findings:
             print(f"{level:8} {text}", flush=True)
             problems += level == "PROBLEM"

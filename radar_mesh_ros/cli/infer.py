@@ -31,7 +31,13 @@ def run(args: argparse.Namespace) -> None:
         check_output(path, args.force, args.recording)
     source = open_named_recording(args)
     mount = choose_mount(args.mount_height, args.mount_pitch, source.mount)
-    pipeline = Pipeline(args.model or source.model, mount.height, mount.pitch, threads=args.threads or 1, body_model=args.body_model)
+    pipeline = Pipeline(
+        args.model or source.model,
+        mount.height,
+        mount.pitch,
+        threads=args.threads or 1,
+        body_model=args.body_model,
+    )
     rows, stamps, indices, film = bytearray(), [], [], Film()
     frames = occupied = 0
     for index, frame in tqdm(whole_frames(source, args.skip_bad_frames), "infer", unit="frame", disable=None):
@@ -43,7 +49,9 @@ def run(args: argparse.Namespace) -> None:
         if args.gif:
             film(frame, people, mount)
     records = np.frombuffer(rows, RECORD)
-    columns = {"stamp": np.array(stamps, float), "frame": np.array(indices, np.int64)} | {name: records[name] for name in RECORD.names or ()}
+    columns = {"stamp": np.array(stamps, float), "frame": np.array(indices, np.int64)} | {
+        name: records[name] for name in RECORD.names or ()
+    }
     with replacing(args.output) as partial, partial.open("wb") as file:
         np.savez(file, **columns)  # type: ignore[arg-type]
     if args.gif:

@@ -7,7 +7,19 @@ from collections.abc import Sequence
 
 from ..errors import reporting
 
-COMMANDS = ("demo", "run", "infer", "convert", "doctor", "simulate", "prepare", "train", "evaluate", "export", "benchmark")
+COMMANDS = (
+    "demo",
+    "run",
+    "infer",
+    "convert",
+    "doctor",
+    "simulate",
+    "prepare",
+    "train",
+    "evaluate",
+    "export",
+    "benchmark",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,7 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in COMMANDS:
         module = importlib.import_module(f".{name}", __package__)
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
         module.arguments(command)
         command.set_defaults(run=module.run)
     words = list(sys.argv[1:] if argv is None else argv)

@@ -26,7 +26,12 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
 
 def add_body_model(parser: argparse.ArgumentParser) -> None:
     """`--body-model`."""
-    parser.add_argument("--body-model", default="", metavar="PATH", help="your SMPL-X .npz file or folder (default: the open body)")
+    parser.add_argument(
+        "--body-model",
+        default="",
+        metavar="PATH",
+        help="your SMPL-X .npz file or folder (default: the open body)",
+    )
 
 
 def add_torch(parser: argparse.ArgumentParser) -> None:
@@ -51,13 +56,25 @@ def use_torch(args: argparse.Namespace) -> str:
 
 def add_mount(parser: argparse.ArgumentParser) -> None:
     """`--mount-height` and `--mount-pitch`."""
-    parser.add_argument("--mount-height", type=float, metavar="M", help="antenna above the floor (default: the recording's own, if it has one)")
-    parser.add_argument("--mount-pitch", type=float, metavar="RAD", help="boresight below the horizontal (default: the recording's own, or 0)")
+    parser.add_argument(
+        "--mount-height",
+        type=float,
+        metavar="M",
+        help="antenna above the floor (default: the recording's own, if it has one)",
+    )
+    parser.add_argument(
+        "--mount-pitch",
+        type=float,
+        metavar="RAD",
+        help="boresight below the horizontal (default: the recording's own, or 0)",
+    )
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     """What running a model takes."""
-    parser.add_argument("--model", help="vayyar, ti, or a model folder (default: ti for TI sources, otherwise vayyar)")
+    parser.add_argument(
+        "--model", help="vayyar, ti, or a model folder (default: ti for TI sources, otherwise vayyar)"
+    )
     add_mount(parser)
     add_body_model(parser)
     parser.add_argument("--threads", type=positive(int), help="CPU threads for the networks (default: 1)")
@@ -67,39 +84,72 @@ def _add_parameters(parser: argparse.ArgumentParser, names: Iterable[str]) -> No
     """The tensor publisher's parameters as options, which are None unless given."""
     for each in fields(PublisherParameters):
         if each.name in names:
-            kind = str if isinstance(each.default, str) else positive(int if type(each.default) is int else float)
-            how: dict[str, Any] = {"action": "store_true", "default": None} if each.default is False else {"type": kind}
+            kind = (
+                str
+                if isinstance(each.default, str)
+                else positive(int if type(each.default) is int else float)
+            )
+            how: dict[str, Any] = (
+                {"action": "store_true", "default": None} if each.default is False else {"type": kind}
+            )
             parser.add_argument(f"--{each.name.replace('_', '-')}", help=each.metadata["description"], **how)
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
     """Every option that says what the tensor publisher reads."""
-    _add_parameters(parser, {each.name for each in fields(PublisherParameters)} - {each.name for each in fields(Parameters)} - {"mount_height"})
+    _add_parameters(
+        parser,
+        {each.name for each in fields(PublisherParameters)}
+        - {each.name for each in fields(Parameters)}
+        - {"mount_height"},
+    )
 
 
 def add_recording(parser: argparse.ArgumentParser) -> None:
     """A recording, and how to read it."""
-    parser.add_argument("recording", type=Path, help="a bag, or any other recording that docs/recordings.md lists")
+    parser.add_argument(
+        "recording", type=Path, help="a bag, or any other recording that docs/recordings.md lists"
+    )
     _add_parameters(parser, ("topic", "axes", "frame_rate"))
-    parser.add_argument("--skip-bad-frames", action="store_true", help="leave out malformed frames instead of stopping")
+    parser.add_argument(
+        "--skip-bad-frames", action="store_true", help="leave out malformed frames instead of stopping"
+    )
 
 
 def open_named_recording(args: argparse.Namespace) -> Source:
     """Open the recording of `add_recording`."""
     from ..sources.recordings import open_recording
 
-    return open_recording(args.recording, args.topic or "", args.axes or REP_103, args.frame_rate, args.mount_height)
+    return open_recording(
+        args.recording, args.topic or "", args.axes or REP_103, args.frame_rate, args.mount_height
+    )
 
 
 def given(args: argparse.Namespace, kind: type[Parameters]) -> dict[str, Any]:
     """Those of a node's parameters that the command line sets."""
-    return {each.name: value for each in fields(kind) if (value := getattr(args, each.name, None)) not in (None, "")}
+    return {
+        each.name: value
+        for each in fields(kind)
+        if (value := getattr(args, each.name, None)) not in (None, "")
+    }
 
 
 def add_view(parser: argparse.ArgumentParser) -> None:
     """`--view` and `--view-host`."""
-    parser.add_argument("--view", type=positive(int), nargs="?", const=8080, metavar="PORT", help="serve a 3D view for the browser (default port: 8080)")
-    parser.add_argument("--view-host", default="127.0.0.1", metavar="ADDRESS", help="to serve it on; anyone who can reach it can watch (default: 127.0.0.1)")
+    parser.add_argument(
+        "--view",
+        type=positive(int),
+        nargs="?",
+        const=8080,
+        metavar="PORT",
+        help="serve a 3D view for the browser (default port: 8080)",
+    )
+    parser.add_argument(
+        "--view-host",
+        default="127.0.0.1",
+        metavar="ADDRESS",
+        help="to serve it on; anyone who can reach it can watch (default: 127.0.0.1)",
+    )
 
 
 def check_output(path: Path, force: bool, recording: Path | None = None) -> None:
@@ -107,4 +157,6 @@ def check_output(path: Path, force: bool, recording: Path | None = None) -> None
     if recording and path.exists() and path.resolve().is_relative_to(recording.resolve()):
         raise RecordingError(f"{path} is the recording itself. Choose another name.")
     if path.is_dir() or (path.exists() and not force):
-        raise RecordingError(f"{path} already exists. Choose another name, or to replace a file, add --force.")
+        raise RecordingError(
+            f"{path} already exists. Choose another name, or to replace a file, add --force."
+        )

@@ -8,7 +8,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     parser.add_argument("source", type=Path, help="the MARS repository's folder")
     parser.add_argument("-o", "--output", type=Path, required=True, help="a new dataset folder")
-    parser.add_argument("--copies", type=int, default=24, help="moved and resized copies of the training part")
+    parser.add_argument(
+        "--copies", type=int, default=24, help="moved and resized copies of the training part"
+    )
 
 
 def run(args: argparse.Namespace) -> None:

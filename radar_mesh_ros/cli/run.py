@@ -27,17 +27,16 @@ def run(args: argparse.Namespace) -> None:
     with ros_process(args.ros_args) as process:
         publisher = PublisherNode(overrides=given(args, PublisherParameters), namespace=args.namespace)
         source = open_source(publisher.read_settings())
-        stages = [
-            node(overrides=given(args, kind), defaults={"model": source.model} if source else {}, namespace=args.namespace)
-            for node, kind in ((RecoveryNode, RecoveryParameters), (ExtractionNode, ExtractionParameters))
-        ]
-        settings = stages[1].read_settings()
+        shared = {"defaults": {"model": source.model} if source else {}, "namespace": args.namespace}
+        extraction = ExtractionNode(overrides=given(args, ExtractionParameters), **shared)
+        recovery = RecoveryNode(overrides=given(args, RecoveryParameters), **shared)
+        settings = extraction.read_settings()
         mount = choose_mount(settings.mount_height, settings.mount_pitch, source.mount if source else None)
-        for node in (*stages, publisher):
+        for node in (recovery, extraction, publisher):
             process.add(node)
         if args.view:
             from ..nodes.watcher import Watcher
 
-            process.add(watcher := Watcher(args.namespace, mount, stages[0].read_settings().body_model))
+            process.add(watcher := Watcher(args.namespace, mount, recovery.read_settings().body_model))
             process.at_exit(watcher.serve(args.view_host, args.view, bool(source and source.simulated)))
         process.spin()

@@ -9,11 +9,24 @@ from .options import add_body_model, add_torch, positive, use_torch
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     parser.add_argument("mocap", type=Path, help="folder of <subject>/*.bvh")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="dataset folder; finished scenes are kept")
-    parser.add_argument("--radar", choices=("tensor", "points"), default="tensor", help="imaging or TI-like radar")
-    parser.add_argument("--splits", nargs="+", choices=("train", "validate", "test"), default=("validate", "test", "train"))
-    parser.add_argument("--scenes", type=positive(int), default=1000, help="training scenes of 64 frames; half as many empty rooms are added")
-    parser.add_argument("--seed", type=int, default=0, help="of the training scenes; the other splits are frozen")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="dataset folder; finished scenes are kept"
+    )
+    parser.add_argument(
+        "--radar", choices=("tensor", "points"), default="tensor", help="imaging or TI-like radar"
+    )
+    parser.add_argument(
+        "--splits", nargs="+", choices=("train", "validate", "test"), default=("validate", "test", "train")
+    )
+    parser.add_argument(
+        "--scenes",
+        type=positive(int),
+        default=1000,
+        help="training scenes of 64 frames; half as many empty rooms are added",
+    )
+    parser.add_argument(
+        "--seed", type=int, default=0, help="of the training scenes; the other splits are frozen"
+    )
     add_body_model(parser)
     add_torch(parser)
 
@@ -29,7 +42,9 @@ def run(args: argparse.Namespace) -> None:
     from ..sources.scenes import load_scene, save_scene
 
     stage = Stage(args.radar, load_body(args.body_model), use_torch(args))
-    if (earlier := next(args.output.glob("*/*.npz"), None)) and not stage.tags.items() <= load_scene(earlier).tags.items():
+    if (earlier := next(args.output.glob("*/*.npz"), None)) and not stage.tags.items() <= load_scene(
+        earlier
+    ).tags.items():
         raise RecordingError(f"{args.output} holds scenes of another radar or body. Choose another folder.")
     for split in args.splits:
         scenes = list(plan(stage, args.mocap, split, args.scenes, args.seed))

@@ -56,8 +56,10 @@ def _draw_points(draw: ImageDraw.ImageDraw, camera: _Camera, points: Floats, mou
 def _draw_body(draw: ImageDraw.ImageDraw, camera: _Camera, person: Person, mount: Mount) -> None:
     triangles = mount.to_floor(person.light_vertices)[person.light_faces]
     normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    light = (camera.eye + [0, 2, 2]) - triangles[:, 0]
-    lit = np.abs((normals * light).sum(1)) / (np.linalg.norm(normals, axis=1) * np.linalg.norm(light, axis=1) + 1e-12)
+    light = camera.eye + np.array([0, 2, 2]) - triangles[:, 0]
+    lit = np.abs((normals * light).sum(1)) / (
+        np.linalg.norm(normals, axis=1) * np.linalg.norm(light, axis=1) + 1e-12
+    )
     shades = np.round((0.35 + 0.65 * lit) * 16) / 16 * (0.5 if person.state == State.HELD else 1)
     colours = np.outer(shades * 255, person_colour(person.id)).astype(int)
     pixels, depths = camera(triangles)
@@ -89,7 +91,15 @@ class Film:
             _draw_points(points, camera, frame.points, mount)
             for person in sorted(people, key=lambda person: -person.x):
                 _draw_body(bodies, camera, person, mount)
-            pictures.append(Image.fromarray(np.hstack([left, right])).quantize(64, Image.Quantize.FASTOCTREE))
+            both = Image.fromarray(np.hstack([np.asarray(left), np.asarray(right)]))
+            pictures.append(both.quantize(128, Image.Quantize.FASTOCTREE))
         period = np.median(np.diff([frame.stamp for frame, *_ in shots])) if len(shots) > 1 else 0.1
         with replacing(path) as partial:
-            pictures[0].save(partial, "GIF", save_all=True, append_images=pictures[1:], duration=int(np.clip(1000 * period, 20, 1000)), loop=0)
+            pictures[0].save(
+                partial,
+                "GIF",
+                save_all=True,
+                append_images=pictures[1:],
+                duration=int(np.clip(1000 * period, 20, 1000)),
+                loop=0,
+            )

@@ -33,7 +33,13 @@ class BrowserView:
         scene = self._server.scene
         with self._server.atomic():
             size = 0.012 if len(points) > 300 else 0.05
-            scene.add_point_cloud("/radar", mount.to_floor(points[:, :3]), rank_colours(len(points)), point_size=size, point_shape="circle")
+            scene.add_point_cloud(
+                "/radar",
+                mount.to_floor(points[:, :3]),
+                rank_colours(len(points)),
+                point_size=size,
+                point_shape="circle",
+            )
             self._keep({person.id for person in people})
             for person in people:
                 self._draw(person, mount)
@@ -44,9 +50,19 @@ class BrowserView:
         if person.id not in self._people:
             self._people[person.id] = scene.add_frame(name, show_axes=False)
         joints = mount.to_floor(person.joints)
-        scene.add_mesh_simple(f"{name}/mesh", mount.to_floor(person.light_vertices), person.light_faces, color=person_colour(person.id), opacity=0.35 if held else 0.85)
+        scene.add_mesh_simple(
+            f"{name}/mesh",
+            mount.to_floor(person.light_vertices),
+            person.light_faces,
+            color=person_colour(person.id),
+            opacity=0.35 if held else 0.85,
+        )
         scene.add_line_segments(f"{name}/skeleton", joints[BONES], (255, 255, 255))
-        scene.add_label(f"{name}/label", f"{person.id} (held)" if held else str(person.id), position=joints[JOINT["head"]] + (0, 0, 0.35))
+        scene.add_label(
+            f"{name}/label",
+            f"{person.id} (held)" if held else str(person.id),
+            position=joints[JOINT["head"]] + (0, 0, 0.35),
+        )
 
     def _keep(self, identities: set[int]) -> None:
         for gone in self._people.keys() - identities:

@@ -33,15 +33,26 @@ class TerminalView:
     def __call__(self, frame: Frame, people: Sequence[Person], mount: Mount) -> None:
         """Show one frame."""
         live = sys.stdout.isatty()
-        if not live and (not people or (self._drawn_at is not None and frame.stamp - self._drawn_at < _LOG_PERIOD)):
+        if not live and (
+            not people or (self._drawn_at is not None and frame.stamp - self._drawn_at < _LOG_PERIOD)
+        ):
             return
         intensity = frame.points[:, 3]
         strong = frame.points[intensity > 0.2 * intensity.max(initial=0), :3]
         surface = np.concatenate([np.zeros((0, 3)), *(person.vertices for person in people)])
         left, right = (_dots(mount.to_floor(xyz), 0.2) for xyz in (strong, surface))
-        captions = [f"person {p.id}: pelvis at ({p.x:.2f}, {p.y:.2f}, {p.z:.2f}) m, confidence {p.confidence:.2f}" for p in people]
-        lines = [f"{'radar/tensor':^{_COLUMNS}} {'human_mesh':^{_COLUMNS}}", *map(" ".join, zip(left, right, strict=True)), f"{next(iter(captions), 'nobody'):72}"]
-        text = (f"\x1b[{len(lines)}F" if live and self._drawn_at is not None else "") + "\n".join(lines) + "\n"
+        captions = [
+            f"person {p.id}: pelvis at ({p.x:.2f}, {p.y:.2f}, {p.z:.2f}) m, confidence {p.confidence:.2f}"
+            for p in people
+        ]
+        lines = [
+            f"{'radar/tensor':^{_COLUMNS}} {'human_mesh':^{_COLUMNS}}",
+            *map(" ".join, zip(left, right, strict=True)),
+            f"{next(iter(captions), 'nobody'):72}",
+        ]
+        text = (
+            (f"\x1b[{len(lines)}F" if live and self._drawn_at is not None else "") + "\n".join(lines) + "\n"
+        )
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()

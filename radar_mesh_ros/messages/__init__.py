@@ -1,1 +1,1 @@
-"""The content of the PointCloud2 topics. It reads rclpy's messages and rosbags' alike, and imports neither."""
+"""The topics' contents. This reads rclpy's messages and rosbags' alike, and imports neither."""

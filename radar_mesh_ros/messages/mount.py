@@ -11,7 +11,12 @@ FLOOR_FRAME = "radar_floor"
 
 def mount_pose(mount: Mount) -> tuple[dict[str, float], dict[str, float]]:
     """The arguments of a Point and of a Quaternion."""
-    return {"x": 0.0, "y": 0.0, "z": float(mount.height)}, {"x": 0.0, "y": math.sin(mount.pitch / 2), "z": 0.0, "w": math.cos(mount.pitch / 2)}
+    return {"x": 0.0, "y": 0.0, "z": float(mount.height)}, {
+        "x": 0.0,
+        "y": math.sin(mount.pitch / 2),
+        "z": 0.0,
+        "w": math.cos(mount.pitch / 2),
+    }
 
 
 def read_mount(message: Any) -> Mount:

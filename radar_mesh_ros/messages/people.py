@@ -11,7 +11,6 @@ from ..body.model import load_body
 from ..body.person import RECORD, Person, from_records
 from .clouds import read_records, require_fields
 
-
 _SURFACE = np.dtype([*((name, "<f4") for name in "xyz"), ("id", "<u4")])
 
 
@@ -19,7 +18,9 @@ def surface_records(people: Sequence[Person]) -> Records:
     """(point,) `x y z id` of everyone's light mesh [m, sensor frame]."""
     records = np.zeros(sum(len(person.light_vertices) for person in people), _SURFACE)
     if people:
-        records["x"], records["y"], records["z"] = np.concatenate([person.light_vertices for person in people]).T
+        records["x"], records["y"], records["z"] = np.concatenate(
+            [person.light_vertices for person in people]
+        ).T
         records["id"] = np.concatenate([np.full(len(person.light_vertices), person.id) for person in people])
     return records
 
@@ -33,7 +34,9 @@ def people_from_message(message: Any, body_model: str | Path | None = None) -> l
     """
     names = RECORD.names or ()
     fields = read_records(message, names)
-    require_fields(fields, RECORD, message, "Subscribe to human_mesh itself, not to one of the topics under it.")
+    require_fields(
+        fields, RECORD, message, "Subscribe to human_mesh itself, not to one of the topics under it."
+    )
     records = np.zeros(len(fields), RECORD)
     for name in names:
         records[name] = fields[name].reshape(records[name].shape)

@@ -36,7 +36,18 @@ def reflection_records(reflections: Sequence[Reflection], mount: Mount) -> Recor
     start = 0
     for reflection in reflections:
         own = records[start : start + 1 + reflection.rows.shape[1]]
-        own[0] = (*reflection.anchor, 0, np.nan, reflection.confidence, 0, reflection.age_ms, mount.height, mount.pitch, 1, reflection.state)
+        own[0] = (
+            *reflection.anchor,
+            0,
+            np.nan,
+            reflection.confidence,
+            0,
+            reflection.age_ms,
+            mount.height,
+            mount.pitch,
+            1,
+            reflection.state,
+        )
         own["id"] = reflection.id
         for name, row in zip(_ROWS, reflection.rows, strict=True):
             own[name][1:] = row
@@ -50,10 +61,17 @@ def read_reflections(message: Any) -> tuple[list[Reflection], Mount]:
     require_fields(records, RECORD, message, "Connect this node to the extraction node's human_reflections.")
     with np.errstate(over="ignore", invalid="ignore"):
         rows = np.array([records[name] for name in _ROWS], np.float32)
-        sound = (np.abs(rows[:3]) < _FARTHEST).all() and (np.abs(rows[[3, 5]] - 0.5) < 0.501).all() and not (np.abs(rows[4]) > _FARTHEST).any()
+        sound = (
+            (np.abs(rows[:3]) < _FARTHEST).all()
+            and (np.abs(rows[[3, 5]] - 0.5) < 0.501).all()
+            and not (np.abs(rows[4]) > _FARTHEST).any()
+        )
     anchors = np.flatnonzero(records["anchor"])
     if not sound or len(set(records["id"][anchors[: MAX_SEEN + MAX_HELD]].tolist())) != len(anchors):
-        raise FrameError(f"The reflections have values out of range, a repeated id, or over {MAX_SEEN + MAX_HELD} people. Check what publishes them.")
+        raise FrameError(
+            "The reflections have values out of range, a repeated id, or over "
+            f"{MAX_SEEN + MAX_HELD} people. Check what publishes them."
+        )
     reflections, mount = [], Mount(0.0)
     try:
         for index in anchors:
@@ -61,7 +79,13 @@ def read_reflections(message: Any) -> tuple[list[Reflection], Mount]:
             mount = Mount(float(anchor["mount_height"]), float(anchor["mount_pitch"]))
             own = rows.compress((records["id"] == anchor["id"]) & (records["anchor"] == 0), 1)
             identity, age_ms = int(anchor["id"]) % 2**32, int(anchor["age_ms"])
-            reflections.append(Reflection(identity, State(anchor["state"]), float(rows[5, index]), age_ms, rows[:3, index], own))
+            reflections.append(
+                Reflection(
+                    identity, State(anchor["state"]), float(rows[5, index]), age_ms, rows[:3, index], own
+                )
+            )
     except (SettingError, ValueError, OverflowError) as error:
-        raise FrameError(f"An anchor record is malformed ({error}). Check what publishes the reflections.") from error
+        raise FrameError(
+            f"An anchor record is malformed ({error}). Check what publishes the reflections."
+        ) from error
     return reflections, mount

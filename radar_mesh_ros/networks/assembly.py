@@ -13,6 +13,17 @@ def build(design: Design) -> nn.ModuleDict:
     """Untrained networks by name, in the order that they are trained."""
     if design.paper:
         return nn.ModuleDict(
-            {"localiser": ProjectionLocaliser(design.grid), "segmenter": UNeXt(), "teacher": Teacher(), "recovery": WindowedRecovery(design)}
+            {
+                "localiser": ProjectionLocaliser(design.grid),
+                "segmenter": UNeXt(),
+                "teacher": Teacher(),
+                "recovery": WindowedRecovery(design),
+            }
         )
-    return nn.ModuleDict({"localiser": SliceLocaliser(design.grid), "segmenter": FlatSegmenter(), "recovery": RecurrentRecovery(design)})
+    return nn.ModuleDict(
+        {
+            "localiser": SliceLocaliser(design.grid),
+            "segmenter": FlatSegmenter(),
+            "recovery": RecurrentRecovery(design),
+        }
+    )

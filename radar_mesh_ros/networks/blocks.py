@@ -1,11 +1,17 @@
 """Layers that several networks use."""
 
+from itertools import pairwise
+
 from torch import Tensor, nn
 
 
-def conv2d(inputs: int, outputs: int, stride: int | tuple[int, int] = 1, dilation: int = 1, kernel: int = 3) -> nn.Sequential:
+def conv2d(
+    inputs: int, outputs: int, stride: int | tuple[int, int] = 1, dilation: int = 1, kernel: int = 3
+) -> nn.Sequential:
     """Convolution, batch norm, ReLU."""
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, dilation * ((kernel - 1) // 2), dilation, bias=False)
+    convolution = nn.Conv2d(
+        inputs, outputs, kernel, stride, dilation * ((kernel - 1) // 2), dilation, bias=False
+    )
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -17,8 +23,7 @@ def conv3d(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 def mlp(*widths: int) -> nn.Sequential:
     """Linear layers, each followed by a ReLU."""
-    pairs = zip(widths, widths[1:], strict=False)
-    return nn.Sequential(*(layer for a, b in pairs for layer in (nn.Linear(a, b), nn.ReLU())))
+    return nn.Sequential(*(layer for a, b in pairwise(widths) for layer in (nn.Linear(a, b), nn.ReLU())))
 
 
 def enlarge(features: Tensor, like: Tensor) -> Tensor:

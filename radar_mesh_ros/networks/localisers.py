@@ -25,7 +25,9 @@ class SliceLocaliser(nn.Module):
         super().__init__()
         centres = torch.from_numpy(cell_centres(grid))
         rest = torch.ones_like(centres[:1])
-        self.register_buffer("cells", torch.cat([_PRIOR_LOGIT * rest, centres, 0.9 * rest])[None], persistent=False)
+        self.register_buffer(
+            "cells", torch.cat([_PRIOR_LOGIT * rest, centres, 0.9 * rest])[None], persistent=False
+        )
         self.stem = conv2d(BANDS * IMAGES, 32, 2)
         self.down = conv2d(32, 48, 2)
         self.place = nn.Conv2d(3, 48, 1)
@@ -64,13 +66,17 @@ class ProjectionLocaliser(nn.Module):
         self.register_buffer("xy", torch.from_numpy(cell_centres(grid))[None], persistent=False)
         self.register_buffer("z", torch.from_numpy(grid.origin[2] + grid.voxel[2] * layers), persistent=False)
         self.views = nn.ModuleList(
-            nn.Sequential(conv2d(1, 16, 2), conv2d(16, 32, 2), conv2d(32, 32, dilation=2), nn.Conv2d(32, 1, 1))
+            nn.Sequential(
+                conv2d(1, 16, 2), conv2d(16, 32, 2), conv2d(32, 32, dilation=2), nn.Conv2d(32, 1, 1)
+            )
             for _ in range(3)
         )
 
     def forward(self, top: Tensor, side: Tensor, front: Tensor) -> Tensor:
         """(batch, 1, x, y), (batch, 1, x, z) and (batch, 1, y, z) maximum projections."""
-        logits = [net(view).float() + _PRIOR_LOGIT for net, view in zip(self.views, (top, side, front), strict=True)]
+        logits = [
+            net(view).float() + _PRIOR_LOGIT for net, view in zip(self.views, (top, side, front), strict=True)
+        ]
         above, aside, ahead = (logit.clamp(-20, 20).exp() for logit in logits)
         from_above = avg_pool2d(above * self.xy, 5, 1, 2) / avg_pool2d(above, 5, 1, 2)
         x, z_aside = self._upright(aside, self.xy[:, :1, :, :1])

@@ -3,6 +3,8 @@
 The points arrive in farthest-point order, so each level's centroids are simply its first points.
 """
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -11,7 +13,7 @@ from .blocks import conv2d
 
 
 def _shared_mlp(*widths: int) -> nn.Sequential:
-    return nn.Sequential(*(conv2d(a, b, kernel=1) for a, b in zip(widths, widths[1:], strict=False)))
+    return nn.Sequential(*(conv2d(a, b, kernel=1) for a, b in pairwise(widths)))
 
 
 class SetAbstraction(nn.Module):
@@ -32,7 +34,9 @@ class SetAbstraction(nn.Module):
         first = torch.where(inside, order, count).topk(self.neighbours, largest=False).values
         index = torch.where(first < count, first, order[: self.centroids, None]).flatten(1)
         joined = torch.cat([xyz, features], -1)
-        groups = joined.gather(1, index[..., None].expand(-1, -1, joined.shape[2])).unflatten(1, (self.centroids, -1))
+        groups = joined.gather(1, index[..., None].expand(-1, -1, joined.shape[2])).unflatten(
+            1, (self.centroids, -1)
+        )
         groups = torch.cat([(groups[..., :3] - centres[:, :, None]) / self.radius, groups[..., 3:]], -1)
         return centres, self.layers(groups.permute(0, 3, 1, 2)).amax(3).mT
 

@@ -40,9 +40,13 @@ class VolumeEncoder(nn.Module):
         depth, side = ((torch.arange(count) + 0.5) * 2 / count - 1 for count in (_DEPTHS, _SIDES))
         self.register_buffer("lattice", torch.cartesian_prod(depth, side).flip(1), persistent=False)
         self.layers = nn.Sequential(
-            conv2d(VOLUME_SHAPE[0], 48, (2, 1)), conv2d(48, 80, 2), conv2d(80, 96), conv2d(96, 128, 2), nn.Flatten(),
+            conv2d(VOLUME_SHAPE[0], 48, (2, 1)),
+            conv2d(48, 80, 2),
+            conv2d(80, 96),
+            conv2d(96, 128, 2),
+            nn.Flatten(),
             nn.Linear(128 * (_DEPTHS // 8) * (_SIDES // 4), _TOKEN),
-        )  # fmt: skip
+        )
 
     def forward(self, volume: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
         """(batch, z, x, y) RoIs at (batch, 1) azimuths, to (batch, token)."""
@@ -67,7 +71,9 @@ class PointEncoder(nn.Module):
         features = self.each(seen * points.new_tensor([5, 4, 3, 2, 2, 2, 1, 1]))
         features = features * present.to(features.dtype)
         count = present.sum(1)
-        token: Tensor = self.all(torch.cat([features.max(1).values, features.sum(1) / (count + 1), (count + 1).log() / 2], 1))
+        token: Tensor = self.all(
+            torch.cat([features.max(1).values, features.sum(1) / (count + 1), (count + 1).log() / 2], 1)
+        )
         return token
 
 
@@ -107,14 +113,23 @@ class RecurrentRecovery(nn.Module):
         distance = origin[..., :2].norm(dim=-1, keepdim=True).clamp_min(0.1)
         cos, sin = origin[..., :1] / distance, origin[..., 1:2] / distance
         going_on = (elapsed > 0).float()
-        situation = [distance / 1.5 - 2, cos * 4 - 3, origin[..., 2:] * 3, height * 2 - 2.6, elapsed.clamp_max(0.4) * 10 - 1, going_on]
-        situation = torch.cat([*situation, turned(shift, cos, -sin) * 8], -1)
+        scaled = [
+            distance / 1.5 - 2,
+            cos * 4 - 3,
+            origin[..., 2:] * 3,
+            height * 2 - 2.6,
+            elapsed.clamp_max(0.4) * 10 - 1,
+            going_on,
+        ]
+        situation = torch.cat([*scaled, turned(shift, cos, -sin) * 8], -1)
 
         shape = self.encoder(inputs[self.reads].flatten(0, 1), cos.flatten(0, 1), sin.flatten(0, 1))
         tokens = self.norm(shape.reshape(*context.shape[:2], _TOKEN).float() + self.situation(situation))
         memory, last = state.split([_MEMORY, _TOKEN], 1)
         change = (tokens - torch.cat([last[:, None], tokens[:, :-1]], 1)) * going_on
-        gates = self.gates_in(torch.cat([tokens, self.motion(torch.cat([change, situation], -1))], -1)).float()
+        gates = self.gates_in(
+            torch.cat([tokens, self.motion(torch.cat([change, situation], -1))], -1)
+        ).float()
         memories = []
         for gate, keep in zip(gates.unbind(1), going_on.unbind(1), strict=True):
             memory = self._remember(gate, memory * keep)
@@ -126,7 +141,10 @@ class RecurrentRecovery(nn.Module):
     def _remember(self, gates: Tensor, memory: Tensor) -> Tensor:
         """One step of a GRU. torch's own cannot start afresh in the middle of a sequence."""
         sizes = [2 * _MEMORY, _MEMORY]
-        (opening, news), (opening_back, news_back) = gates.split(sizes, 1), self.gates_back(memory).float().split(sizes, 1)
+        (opening, news), (opening_back, news_back) = (
+            gates.split(sizes, 1),
+            self.gates_back(memory).float().split(sizes, 1),
+        )
         reset, update = (opening + opening_back).sigmoid().chunk(2, 1)
         return memory + update * ((news + reset * news_back).tanh() - memory)
 
@@ -137,7 +155,9 @@ class RecurrentRecovery(nn.Module):
         rotmats = from_6d(torch.cat([root, columns[..., 1:, :, :]], -3))
         pelvis = origin + turned(pelvis * 0.2, cos, sin) + pelvis.new_tensor([0, 0, 0.9])
         log_radius = self.radius_head(features) - 1.8
-        return torch.cat([rotmats.flatten(-3), pelvis, betas, gender, turned(velocity, cos, sin), log_radius], -1)
+        return torch.cat(
+            [rotmats.flatten(-3), pelvis, betas, gender, turned(velocity, cos, sin), log_radius], -1
+        )
 
     def step(self, inputs: dict[str, Tensor], state: Tensor) -> tuple[Tensor, Tensor]:
         """As `forward`, for one frame and without the frame axis."""

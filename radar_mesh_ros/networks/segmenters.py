@@ -61,7 +61,9 @@ class UNeXt(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.convolutional = nn.ModuleList([conv3d(1, 16), conv3d(16, 32), conv3d(32, 64)])
-        self.tokenised = nn.ModuleList(nn.Sequential(nn.Conv3d(a, b, 3, 2, 1), ShiftedMlp(b)) for a, b in ((64, 96), (96, 160)))
+        self.tokenised = nn.ModuleList(
+            nn.Sequential(nn.Conv3d(a, b, 3, 2, 1), ShiftedMlp(b)) for a, b in ((64, 96), (96, 160))
+        )
         self.ups = nn.ModuleList([conv3d(160, 96), conv3d(96, 64), conv3d(64, 32), conv3d(32, 16)])
         self.mixers = nn.ModuleList([ShiftedMlp(96), ShiftedMlp(64), nn.Identity(), nn.Identity()])
         self.head = nn.Conv3d(16, 1, 1)

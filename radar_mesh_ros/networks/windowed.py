@@ -23,7 +23,11 @@ def from_rotvecs(rotvecs: Tensor) -> Tensor:
     angle = (rotvecs.square().sum(-1, keepdim=True) + 1e-12).sqrt()
     x, y, z = (rotvecs / angle).unbind(-1)
     cross = torch.stack([0 * x, -z, y, z, 0 * x, -x, -y, x, 0 * x], -1).unflatten(-1, (3, 3))
-    return torch.eye(3, device=x.device) + angle.sin()[..., None] * cross + (1 - angle.cos())[..., None] * (cross @ cross)
+    return (
+        torch.eye(3, device=x.device)
+        + angle.sin()[..., None] * cross
+        + (1 - angle.cos())[..., None] * (cross @ cross)
+    )
 
 
 def realigned(volumes: Tensor, shifts: Tensor) -> Tensor:
@@ -32,7 +36,9 @@ def realigned(volumes: Tensor, shifts: Tensor) -> Tensor:
         size = volumes.shape[axis]
         shape = [size if other == axis else 1 for other in range(5)]
         index = torch.arange(size, device=volumes.device).view(shape) + shifts[..., along, None, None, None]
-        volumes = volumes.gather(axis, index.clamp(0, size - 1).expand_as(volumes)) * ((index >= 0) & (index < size))
+        volumes = volumes.gather(axis, index.clamp(0, size - 1).expand_as(volumes)) * (
+            (index >= 0) & (index < size)
+        )
     return volumes
 
 
@@ -44,7 +50,10 @@ class Heads(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         sizes = (3, 3 * (JOINTS - 1), BETAS, 3, 1)
-        self.heads = nn.ModuleList(nn.Sequential(nn.LayerNorm(_WIDTH), mlp(_WIDTH, _WIDTH), nn.Linear(_WIDTH, size)) for size in sizes)
+        self.heads = nn.ModuleList(
+            nn.Sequential(nn.LayerNorm(_WIDTH), mlp(_WIDTH, _WIDTH), nn.Linear(_WIDTH, size))
+            for size in sizes
+        )
         # Not in the paper, so it reads the token without changing what is learnt.
         self.extras = nn.Sequential(nn.LayerNorm(_WIDTH), mlp(_WIDTH, 64), nn.Linear(64, 3 + JOINTS))
         self.register_buffer("upright", torch.from_numpy(to_rotvec(UPRIGHT)), persistent=False)
@@ -54,7 +63,13 @@ class Heads(nn.Module):
         with torch.autocast(token.device.type, enabled=False):
             orientation, pose, betas, pelvis, gender = (head(token.float()) for head in self.heads)
             rotvecs = torch.cat([orientation + self.upright, pose], 1).unflatten(1, (JOINTS, 3))
-            parts = [from_rotvecs(rotvecs).flatten(1), origin + pelvis, betas, gender, self.extras(token.float().detach())]
+            parts = [
+                from_rotvecs(rotvecs).flatten(1),
+                origin + pelvis,
+                betas,
+                gender,
+                self.extras(token.float().detach()),
+            ]
         return torch.cat(parts, 1), rotvecs[:, 1:]
 
 
@@ -123,7 +138,10 @@ class WindowedRecovery(nn.Module):
         self.order = nn.Parameter(0.02 * torch.randn(1 + WINDOW, _WIDTH))
         self.place = nn.Linear(3, _WIDTH)
         self.attention = nn.Sequential(
-            *(nn.TransformerEncoderLayer(_WIDTH, 8, 4 * _WIDTH, 0.1, batch_first=True, norm_first=True) for _ in range(2))
+            *(
+                nn.TransformerEncoderLayer(_WIDTH, 8, 4 * _WIDTH, 0.1, batch_first=True, norm_first=True)
+                for _ in range(2)
+            )
         )
         self.heads = Heads()
 
@@ -141,9 +159,11 @@ class WindowedRecovery(nn.Module):
         return Window(body, pose, tokens, levels)
 
     def step(self, inputs: dict[str, Tensor], state: Tensor) -> tuple[Tensor, Tensor]:
-        """Encode one frame, and fuse it with the three that (batch, state) keeps. A first frame is repeated."""
+        """Encode one frame, and fuse it with the three in (batch, state). A first frame is repeated."""
         context = inputs["context"]
-        newest = torch.cat([self.shape(inputs["points"]), inputs["volume"].flatten(1), context[:, :3]], 1)[:, None]
+        newest = torch.cat([self.shape(inputs["points"]), inputs["volume"].flatten(1), context[:, :3]], 1)[
+            :, None
+        ]
         kept = torch.where(context[:, 4, None, None] > 0, state.unflatten(1, (WINDOW - 1, -1)), newest)
         window = torch.cat([kept, newest], 1)
         tokens, volumes, origins = window.split([_WIDTH, _VOXELS, 3], 2)

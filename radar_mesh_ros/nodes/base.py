@@ -24,18 +24,29 @@ _LOG_PERIOD = 5.0
 Settings = TypeVar("Settings", bound=Parameters)
 
 
-class RadarNode(LifecycleNode, Generic[Settings]):  # type: ignore[misc]
+class RadarNode(LifecycleNode, Generic[Settings]):
     """A lifecycle node that reads its parameters when it is configured."""
 
     settings: Settings
 
-    def __init__(self, name: str, kind: type[Settings], overrides: dict[str, Any] | None = None, defaults: dict[str, Any] | None = None, namespace: str | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        kind: type[Settings],
+        overrides: dict[str, Any] | None = None,
+        defaults: dict[str, Any] | None = None,
+        namespace: str | None = None,
+    ) -> None:
         given = [Parameter(key, value=value) for key, value in (overrides or {}).items()]
         super().__init__(name, namespace=namespace, parameter_overrides=given)
         self._kind = kind
         for each in fields(kind):
             # Typed dynamically, so that `mount_height: 1` is a number like any other.
-            self.declare_parameter(each.name, (defaults or {}).get(each.name, each.default), ParameterDescriptor(description=each.metadata["description"], dynamic_typing=True))
+            self.declare_parameter(
+                each.name,
+                (defaults or {}).get(each.name, each.default),
+                ParameterDescriptor(description=each.metadata["description"], dynamic_typing=True),
+            )
         self.add_on_set_parameters_callback(self._allow_change)
         self.health = Health()
         self.awaited = "the source"
@@ -65,18 +76,25 @@ class RadarNode(LifecycleNode, Generic[Settings]):  # type: ignore[misc]
 
     def read_settings(self) -> Settings:
         """The parameters as they are now."""
-        values = {}
+        values: dict[str, Any] = {}
         for name, hint in typing.get_type_hints(self._kind).items():
             value, kinds = self.get_parameter_or(name).value, typing.get_args(hint) or (hint,)
             value = float(value) if type(value) is int and float in kinds else value
             if type(value) not in kinds:
-                raise SettingError(f"Parameter {name} of {self.get_name()} is {value!r}; it must be a {kinds[0].__name__}.")
+                raise SettingError(
+                    f"Parameter {name} of {self.get_name()} is {value!r}; it must be a {kinds[0].__name__}."
+                )
             values[name] = value
         return self._kind(**values)
 
     def _allow_change(self, changes: list[Parameter]) -> SetParametersResult:
-        if self._configured and {change.name for change in changes} & {each.name for each in fields(self._kind)}:
-            return SetParametersResult(successful=False, reason="It is read at configuration: deactivate and clean up the node first.")
+        if self._configured and {change.name for change in changes} & {
+            each.name for each in fields(self._kind)
+        }:
+            return SetParametersResult(
+                successful=False,
+                reason="It is read at configuration: deactivate and clean up the node first.",
+            )
         return SetParametersResult(successful=True)
 
     def _transition(self, action: Callable[[], None]) -> TransitionCallbackReturn:
@@ -151,7 +169,9 @@ class RadarNode(LifecycleNode, Generic[Settings]):  # type: ignore[misc]
         if self._active:
             status = self.health.status(self.settings.timeout, self.awaited)
         else:
-            status = DiagnosticStatus(level=DiagnosticStatus.WARN, message=f"Not active. {self._error or ''}".strip())
+            status = DiagnosticStatus(
+                level=DiagnosticStatus.WARN, message=f"Not active. {self._error or ''}".strip()
+            )
         status.name, status.hardware_id = self.get_fully_qualified_name(), self.prefixed("radar")
         report = DiagnosticArray(status=[status])
         report.header.stamp = self.get_clock().now().to_msg()

@@ -19,7 +19,11 @@ def _end(child: "subprocess.Popen[bytes]") -> None:
 
 def node_command(name: str, parameters: dict[str, Any], namespace: str = "") -> list[str]:
     """The command line of one of our nodes, under this interpreter."""
-    settings = [word for key, value in parameters.items() for word in ("-p", f"{key}:={json.dumps(value, ensure_ascii=False)}")]
+    settings = [
+        word
+        for key, value in parameters.items()
+        for word in ("-p", f"{key}:={json.dumps(value, ensure_ascii=False)}")
+    ]
     placed = ["-r", f"__ns:={namespace}"] if namespace else []
     return [sys.executable, "-m", f"{__package__}.executables", name, "--ros-args", *placed, *settings]
 

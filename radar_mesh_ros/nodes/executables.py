@@ -1,4 +1,4 @@
-"""The entry points of the nodes' executables. `python -m radar_mesh_ros.nodes.executables NAME` runs one too."""
+"""The nodes' executables. `python -m radar_mesh_ros.nodes.executables NAME` runs one too."""
 
 import importlib
 import sys

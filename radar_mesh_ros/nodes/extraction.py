@@ -37,7 +37,11 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
     def configure(self) -> None:
         """Load the model."""
         settings = self.settings
-        self._extractor = Extractor(Model(settings.model), choose_mount(settings.mount_height, settings.mount_pitch, Mount(0.0)), settings.threads)
+        self._extractor = Extractor(
+            Model(settings.model),
+            choose_mount(settings.mount_height, settings.mount_pitch, Mount(0.0)),
+            settings.threads,
+        )
 
     def activate(self) -> None:
         """Subscribe."""
@@ -65,8 +69,21 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
             extractor.reset(mount)
         reflections = extractor.step(radar_points(message), stamp_ns(message) / 1e9)
         self._reflections.publish(cloud(reflection_records(reflections, mount), message.header))
-        self.health.values = {"people": len(reflections), "held": sum(each.state == State.HELD for each in reflections)}
+        self.health.values = {
+            "people": len(reflections),
+            "held": sum(each.state == State.HELD for each in reflections),
+        }
         self.health.suspicion = extractor.suitability.suspicion
-        if self._static and self.settings.floor_frame and self._placed != (placed := (message.header.frame_id, mount)):
+        if (
+            self._static
+            and self.settings.floor_frame
+            and self._placed != (placed := (message.header.frame_id, mount))
+        ):
             self._placed = placed
-            self._static.publish(self._tf_type(transforms=[floor_transform(message.header, self.prefixed(self.settings.floor_frame), mount)]))
+            self._static.publish(
+                self._tf_type(
+                    transforms=[
+                        floor_transform(message.header, self.prefixed(self.settings.floor_frame), mount)
+                    ]
+                )
+            )

@@ -43,13 +43,20 @@ class Health:
         if self.fault and not latencies:
             level, text = DiagnosticStatus.ERROR, self.fault
         elif now - self.last_frame > timeout:
-            level, text = DiagnosticStatus.ERROR, f"No frames for {now - self.last_frame:.0f} s: the radar is blind. Check {awaited}."
+            level, text = (
+                DiagnosticStatus.ERROR,
+                f"No frames for {now - self.last_frame:.0f} s: the radar is blind. Check {awaited}.",
+            )
         elif self.bad > self._bad_reported:
             level, text = DiagnosticStatus.WARN, f"Dropped a bad frame. {self._last_fault}"
         elif not self.frames:
             level, text = DiagnosticStatus.WARN, f"Waiting for {awaited}."
         else:
-            level, text = (DiagnosticStatus.WARN, self.suspicion) if self.suspicion else (DiagnosticStatus.OK, "Running")
+            level, text = (
+                (DiagnosticStatus.WARN, self.suspicion)
+                if self.suspicion
+                else (DiagnosticStatus.OK, "Running")
+            )
         values = {
             "rate_hz": f"{len(latencies) / max(now - self._since, 1e-3):.1f}",
             "latency_ms": f"{1000 * max(latencies, default=0):.2f}",
@@ -59,4 +66,8 @@ class Health:
             **self.values,
         }
         self._since, self._bad_reported = now, self.bad
-        return DiagnosticStatus(level=level, message=text, values=[KeyValue(key=key, value=str(value)) for key, value in values.items()])
+        return DiagnosticStatus(
+            level=level,
+            message=text,
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )

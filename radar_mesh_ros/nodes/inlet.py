@@ -20,7 +20,9 @@ class Inlet:
         self._sequence = 0
         self._publishers = 0
         self._subscribe(ReliabilityPolicy.RELIABLE)
-        self._timer = node.create_timer(0.25, self._match_publishers, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._timer = node.create_timer(
+            0.25, self._match_publishers, clock=Clock(clock_type=ClockType.STEADY_TIME)
+        )
 
     @property
     def topic(self) -> str:
@@ -29,8 +31,10 @@ class Inlet:
 
     def _subscribe(self, reliability: ReliabilityPolicy) -> None:
         # Humble's callbacks are given no sequence numbers.
-        callback = self._count_and_handle if hasattr(Subscription, "CallbackType") else self._handle
-        self._subscription: Subscription = self._node.create_subscription(PointCloud2, self._topic, callback, QoSProfile(depth=1, reliability=reliability))
+        callback: Any = self._count_and_handle if hasattr(Subscription, "CallbackType") else self._handle
+        self._subscription: Subscription = self._node.create_subscription(
+            PointCloud2, self._topic, callback, QoSProfile(depth=1, reliability=reliability)
+        )
 
     def _count_and_handle(self, message: PointCloud2, info: dict[str, Any]) -> None:
         sequence = info.get("publication_sequence_number") or 0
@@ -40,11 +44,20 @@ class Inlet:
         self._handle(message)
 
     def _match_publishers(self) -> None:
-        offers = [publisher.qos_profile.reliability for publisher in self._node.get_publishers_info_by_topic(self.topic)]
+        offers = [
+            publisher.qos_profile.reliability
+            for publisher in self._node.get_publishers_info_by_topic(self.topic)
+        ]
         self._publishers = len(offers)
-        wanted = ReliabilityPolicy.BEST_EFFORT if ReliabilityPolicy.BEST_EFFORT in offers else ReliabilityPolicy.RELIABLE
+        wanted = (
+            ReliabilityPolicy.BEST_EFFORT
+            if ReliabilityPolicy.BEST_EFFORT in offers
+            else ReliabilityPolicy.RELIABLE
+        )
         if offers and wanted != self._subscription.qos_profile.reliability:
-            self._node.get_logger().info(f"Matching the publishers of {self.topic}: now {wanted.name.lower()}.")
+            self._node.get_logger().info(
+                f"Matching the publishers of {self.topic}: now {wanted.name.lower()}."
+            )
             self._node.destroy_subscription(self._subscription)
             self._subscribe(wanted)
 

@@ -10,10 +10,16 @@ from ..perception.model import Model
 from .parameters import ExtractionParameters, Parameters, PublisherParameters, RecoveryParameters
 from .sourcing import open_source
 
-_NODES = {"tensor_publisher": PublisherParameters, "reflection_extractor": ExtractionParameters, "mesh_recovery": RecoveryParameters}
+_NODES = {
+    "tensor_publisher": PublisherParameters,
+    "reflection_extractor": ExtractionParameters,
+    "mesh_recovery": RecoveryParameters,
+}
 _FIELDS = {each.name: each for kind in _NODES.values() for each in fields(kind)}
 
-ARGUMENTS = {name: each.metadata["description"] for name, each in _FIELDS.items() if name != "floor_frame"} | {
+ARGUMENTS = {
+    name: each.metadata["description"] for name, each in _FIELDS.items() if name != "floor_frame"
+} | {
     "rviz": "true, false, or auto: start RViz if it is installed and there is a display.",
     "namespace": "Of the nodes and their topics.",
     "params_file": "A YAML file of parameters, like config/pipeline.yaml. Arguments override it.",
@@ -32,11 +38,13 @@ def parse_switch(name: str, text: str) -> bool:
 def _parse(field: "Field[Any]", text: str) -> Any:
     if isinstance(field.default, bool):
         return parse_switch(field.name, text)
-    kind = float if field.default is None else type(field.default)
+    kind: Any = float if field.default is None else type(field.default)
     try:
         return kind(text)
     except ValueError:
-        raise SettingError(f"{field.name} is '{text}'; give a plain number, without a unit and with a point for decimals.") from None
+        raise SettingError(
+            f"{field.name} is '{text}'; give a plain number, without a unit and with a point for decimals."
+        ) from None
 
 
 def node_parameters(given: Mapping[str, str]) -> dict[str, dict[str, Any]]:
@@ -45,8 +53,16 @@ def node_parameters(given: Mapping[str, str]) -> dict[str, dict[str, Any]]:
     Unless a `params_file` may set more, the source picks the model, and a source or model that cannot
     be opened or an unknown mounting is refused before anything starts.
     """
-    values = {name: _parse(field, given[name]) for name, field in _FIELDS.items() if name in ARGUMENTS and given.get(name)}
-    clock = {"use_sim_time": parse_switch("use_sim_time", given["use_sim_time"])} if given.get("use_sim_time") else {}
+    values = {
+        name: _parse(field, given[name])
+        for name, field in _FIELDS.items()
+        if name in ARGUMENTS and given.get(name)
+    }
+    clock = (
+        {"use_sim_time": parse_switch("use_sim_time", given["use_sim_time"])}
+        if given.get("use_sim_time")
+        else {}
+    )
 
     def own(kind: type[Parameters]) -> dict[str, Any]:
         return {each.name: values[each.name] for each in fields(kind) if each.name in values}

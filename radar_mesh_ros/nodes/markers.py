@@ -43,25 +43,46 @@ class MarkerWriter:
     def __call__(self, people: Sequence[Person], header: Header, mount: Mount) -> bytes:
         """A serialised MarkerArray."""
         present = {person.id for person in people}
-        markers = [Marker(header=header, ns=part, id=gone % 2**31, action=Marker.DELETE) for gone in sorted(self._shown - present) for part in _PARTS]
+        markers = [
+            Marker(header=header, ns=part, id=gone % 2**31, action=Marker.DELETE)
+            for gone in sorted(self._shown - present)
+            for part in _PARTS
+        ]
         self._shown = present
         points = []
         for person in people:
             markers += self._markers(person, header, mount)
-            points += [person.light_vertices.take(person.light_faces.ravel(), 0), person.joints[BONES.ravel()]]
+            points += [
+                person.light_vertices.take(person.light_faces.ravel(), 0),
+                person.joints[BONES.ravel()],
+            ]
         return _with_points(MarkerArray(markers=markers), points)
 
     def _markers(self, person: Person, header: Header, mount: Mount) -> list[Marker]:
         held = person.state == State.HELD
         red, green, blue = person_colour(person.id)
         placeholder = [Point(x=_PLACEHOLDER[0], y=_PLACEHOLDER[1], z=_PLACEHOLDER[2])]
-        looks = (
-            (Marker.TRIANGLE_LIST, Vector3(x=1.0, y=1.0, z=1.0), ColorRGBA(r=red, g=green, b=blue, a=0.3 if held else 0.75), placeholder),
+        looks: tuple[tuple[int, Vector3, ColorRGBA, list[Point]], ...] = (
+            (
+                Marker.TRIANGLE_LIST,
+                Vector3(x=1.0, y=1.0, z=1.0),
+                ColorRGBA(r=red, g=green, b=blue, a=0.3 if held else 0.75),
+                placeholder,
+            ),
             (Marker.LINE_LIST, Vector3(x=0.015), ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0), placeholder),
             (Marker.TEXT_VIEW_FACING, Vector3(z=0.15), ColorRGBA(r=red, g=green, b=blue, a=1.0), []),
         )
         markers = [
-            Marker(header=header, ns=part, id=person.id % 2**31, type=kind, scale=scale, color=colour, lifetime=self._lifetime, points=points)
+            Marker(
+                header=header,
+                ns=part,
+                id=person.id % 2**31,
+                type=kind,
+                scale=scale,
+                color=colour,
+                lifetime=self._lifetime,
+                points=points,
+            )
             for part, (kind, scale, colour, points) in zip(_PARTS, looks, strict=True)
         ]
         x, y, z = (person.joints[JOINT["head"]] + 0.35 * mount.rotation[2]).tolist()

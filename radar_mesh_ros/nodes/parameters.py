@@ -26,7 +26,9 @@ class Parameters:
 class PublisherParameters(Parameters):
     """The tensor publisher's."""
 
-    source: str = _described("", f"{', '.join(SOURCES)}. Empty means the one that other settings name, or else demo.")
+    source: str = _described(
+        "", f"{', '.join(SOURCES)}. Empty means the one that other settings name, or else demo."
+    )
     bag: str = _described("", "Path of the recording to play.")
     topic: str = _described("", "The driver's PointCloud2 topic, or a bag's. Empty takes a bag's only one.")
     axes: str = _described(REP_103, "Where the driver's or the bag's x, y and z point.")
@@ -36,10 +38,14 @@ class PublisherParameters(Parameters):
     frame_rate: float | None = _described(None, "Frames per second of a recording that has no times.")
     mount_height: float | None = _described(None, _MOUNT_HEIGHT)
     url: str = _described("ws://127.0.0.1:1234/", "vayyar: the EVK engine's WebSocket.")
-    data_port: str = _described("", "ti: the serial port that sends points. Empty looks for a TI board on USB.")
+    data_port: str = _described(
+        "", "ti: the serial port that sends points. Empty looks for a TI board on USB."
+    )
     command_port: str = _described("", "ti: the serial port that takes config.")
     baud: int = _described(921600, "ti: of the data port.")
-    config: str = _described("", "ti: iwr6843isk, or the path of a .cfg file. Empty attaches to a running radar.")
+    config: str = _described(
+        "", "ti: iwr6843isk, or the path of a .cfg file. Empty attaches to a running radar."
+    )
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,12 @@ class ExtractionParameters(ModelParameters):
     """The extraction node's."""
 
     mount_height: float | None = _described(None, _MOUNT_HEIGHT)
-    mount_pitch: float | None = _described(None, "Boresight below the horizontal [rad]. Default: the recording's, or 0.")
-    floor_frame: str = _described(FLOOR_FRAME, "Static frame on the floor under the sensor, prefixed by the namespace. Empty: none.")
+    mount_pitch: float | None = _described(
+        None, "Boresight below the horizontal [rad]. Default: the recording's, or 0."
+    )
+    floor_frame: str = _described(
+        FLOOR_FRAME, "Static frame on the floor under the sensor, prefixed by the namespace. Empty: none."
+    )
 
 
 @dataclass(frozen=True)

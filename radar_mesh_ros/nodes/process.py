@@ -44,7 +44,10 @@ class Process:
 def ros_process(arguments: Sequence[str] | None = None) -> Iterator[Process]:
     """Start ROS with command-line `arguments`, and shut it down in order afterwards."""
     with ExitStack() as stack:
-        rclpy.init(args=None if arguments is None else list(arguments), signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(
+            args=None if arguments is None else list(arguments),
+            signal_handler_options=SignalHandlerOptions.NO,
+        )
         stack.callback(rclpy.try_shutdown)
         yield Process(stack)
 

@@ -42,7 +42,10 @@ class PublisherNode(RadarNode[PublisherParameters]):
         """Start reading it."""
         if self._source is None:
             if self.listen(self.settings.topic, self._relay) == self._tensors.topic_name:
-                raise SettingError(f"topic is {self._tensors.topic_name}, which this node publishes. Remap the driver's topic, or run the other two nodes alone.")
+                raise SettingError(
+                    f"topic is {self._tensors.topic_name}, which this node publishes. Remap the "
+                    "driver's topic, or run the other two nodes alone."
+                )
             return
         self.awaited = self._source.name
         if self._source.simulated:
@@ -70,7 +73,11 @@ class PublisherNode(RadarNode[PublisherParameters]):
     def _read(self, source: Source, stop: threading.Event) -> None:
         if not source.live:
             deadline = time.monotonic() + _LISTENER_WAIT
-            while not self._tensors.get_subscription_count() and time.monotonic() < deadline and not stop.wait(0.02):
+            while (
+                not self._tensors.get_subscription_count()
+                and time.monotonic() < deadline
+                and not stop.wait(0.02)
+            ):
                 pass
             stop.wait(0 if self._builtin else _SETTLE)
         while not stop.is_set():
@@ -84,7 +91,9 @@ class PublisherNode(RadarNode[PublisherParameters]):
                 return
             else:
                 if not (self._builtin or self.settings.loop):
-                    self.health.fault = self.health.fault or f"{source.name} has ended. To repeat it, set loop."
+                    self.health.fault = (
+                        self.health.fault or f"{source.name} has ended. To repeat it, set loop."
+                    )
                     return
 
     def _play(self, source: Source, stop: threading.Event) -> None:
@@ -94,7 +103,11 @@ class PublisherNode(RadarNode[PublisherParameters]):
             for frame in frames:
                 if isinstance(frame, Frame) and not source.live:
                     if last_stamp is not None:
-                        period = frame.stamp - last_stamp if frame.stamp > last_stamp else min(period, _USUAL_PERIOD)
+                        period = (
+                            frame.stamp - last_stamp
+                            if frame.stamp > last_stamp
+                            else min(period, _USUAL_PERIOD)
+                        )
                         due = max(due + period / self.settings.rate, time.monotonic())
                     last_stamp = frame.stamp
                 if stop.wait(due - time.monotonic()):

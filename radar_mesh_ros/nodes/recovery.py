@@ -37,7 +37,9 @@ class RecoveryNode(RadarNode[RecoveryParameters]):
         """Load the model and the body."""
         settings = self.settings
         if not 0 <= settings.marker_lifetime < 2**31:
-            raise SettingError(f"marker_lifetime is {settings.marker_lifetime}; give seconds, or 0 for no limit.")
+            raise SettingError(
+                f"marker_lifetime is {settings.marker_lifetime}; give seconds, or 0 for no limit."
+            )
         self._recoverer = Recoverer(Model(settings.model), settings.body_model, settings.threads)
         self._draw = MarkerWriter(settings.marker_lifetime)
         self._feet = FootWatch()
@@ -57,9 +59,14 @@ class RecoveryNode(RadarNode[RecoveryParameters]):
             self._skeleton.publish(skeleton_message(people, header))
         if people and self._tf and self._tf.get_subscription_count():
             # REP-155 wants ids that start with a letter, and two radars must not share any.
-            labelled = [body_transforms(person, header, self.prefixed(f"p{person.id}", "_")) for person in people]
+            labelled = [
+                body_transforms(person, header, self.prefixed(f"p{person.id}", "_")) for person in people
+            ]
             self._tf.publish(self._tf_type(transforms=[transform for body in labelled for transform in body]))
         if self._markers.get_subscription_count():
             self._markers.publish(self._draw(people, header, mount))
-        self.health.values = {"people": len(people), "held": sum(person.state == State.HELD for person in people)}
+        self.health.values = {
+            "people": len(people),
+            "held": sum(person.state == State.HELD for person in people),
+        }
         self.health.suspicion = self._feet(people, mount)

@@ -14,7 +14,9 @@ from ..body.skeleton import JOINT, JOINT_NAMES, UPRIGHT, pose_body
 from ..frames import Mount
 
 _LINKS = {"waist": JOINT["spine1"], "torso": JOINT["neck"], "head": JOINT["head"]} | {
-    f"{side[0]}_{name}": JOINT[f"{side}_{name}"] for side in ("left", "right") for name in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+    f"{side[0]}_{name}": JOINT[f"{side}_{name}"]
+    for side in ("left", "right")
+    for name in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
 }
 _HIPS = [JOINT["left_hip"], JOINT["right_hip"]]
 
@@ -36,7 +38,9 @@ def skeleton_message(people: Sequence[Person], header: Header) -> MultiDOFJointS
     return MultiDOFJointState(
         header=header,
         joint_names=[f"person_{person.id}/{name}" for person in people for name in JOINT_NAMES],
-        transforms=[transform for person in people for transform in _transforms(person.joints, _orientations(person))],
+        transforms=[
+            transform for person in people for transform in _transforms(person.joints, _orientations(person))
+        ],
     )
 
 
@@ -49,7 +53,10 @@ def body_transforms(person: Person, header: Header, label: str) -> list[Transfor
     under = Header(stamp=header.stamp, frame_id=f"body_{label}")
     return [
         TransformStamped(header=header, child_frame_id=under.frame_id, transform=body),
-        *(TransformStamped(header=under, child_frame_id=f"{name}_{label}", transform=link) for name, link in zip(_LINKS, links, strict=True)),
+        *(
+            TransformStamped(header=under, child_frame_id=f"{name}_{label}", transform=link)
+            for name, link in zip(_LINKS, links, strict=True)
+        ),
     ]
 
 

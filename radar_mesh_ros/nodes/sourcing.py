@@ -21,9 +21,14 @@ def source_kind(settings: PublisherParameters) -> str:
     if kind not in SOURCES:
         raise SettingError(f"source is '{kind}'; choose one of {', '.join(SOURCES)}.")
     if (kind == "bag") != bool(settings.bag):
-        raise SettingError(f"source is '{kind}' and bag is '{settings.bag}'. To play a recording, set bag to its path and leave source out.")
+        raise SettingError(
+            f"source is '{kind}' and bag is '{settings.bag}'. To play a recording, set "
+            "bag to its path and leave source out."
+        )
     if kind == "topic" and not settings.topic:
-        raise SettingError("source is 'topic', but no topic is named. Set topic to the driver's PointCloud2 topic.")
+        raise SettingError(
+            "source is 'topic', but no topic is named. Set topic to the driver's PointCloud2 topic."
+        )
     return kind
 
 
@@ -31,11 +36,17 @@ def open_source(settings: PublisherParameters) -> Source | None:
     """What the publisher reads; None for another driver's topic."""
     kind = source_kind(settings)
     axes_matrix(settings.axes)
-    for name, value in (("rate", settings.rate), ("frame_rate", settings.frame_rate), ("baud", settings.baud)):
+    for name, value in (
+        ("rate", settings.rate),
+        ("frame_rate", settings.frame_rate),
+        ("baud", settings.baud),
+    ):
         if value is not None and not 0 < value < math.inf:
             raise SettingError(f"{name} is {value}; give a number above zero.")
     if kind == "bag":
-        return open_recording(Path(settings.bag), settings.topic, settings.axes, settings.frame_rate, settings.mount_height)
+        return open_recording(
+            Path(settings.bag), settings.topic, settings.axes, settings.frame_rate, settings.mount_height
+        )
     if kind == "vayyar":
         from ..sources.vayyar import open_engine
 

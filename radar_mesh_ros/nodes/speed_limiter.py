@@ -20,24 +20,31 @@ from ..errors import FrameError, SettingError
 from ..messages.people import people_from_message
 
 _PARAMETERS = {
-    "robot_position": ([0.0, 0.0, 0.0], "Where the robot is in the sensor frame [m]. A mobile one would look this up in TF."),
+    "robot_position": (
+        [0.0, 0.0, 0.0],
+        "Where the robot is in the sensor frame [m]. A mobile one would look this up in TF.",
+    ),
     "stop_distance": (0.7, "The robot stands still when a joint may be this close [m]."),
     "full_speed_distance": (2.0, "It moves freely when no joint can be closer than this [m]."),
     "timeout": (0.5, "It stops after this many seconds without a human_mesh message."),
 }
 
 
-class SpeedLimiter(Node):  # type: ignore[misc]
+class SpeedLimiter(Node):
     """Also publishes the factor, from 0 to 1, on `speed_scale`."""
 
     def __init__(self) -> None:
         super().__init__("speed_limiter")
         self._position, self._stop, self._free, self._timeout = (
-            self.declare_parameter(name, default, ParameterDescriptor(description=text, read_only=True, dynamic_typing=True)).value
+            self.declare_parameter(
+                name, default, ParameterDescriptor(description=text, read_only=True, dynamic_typing=True)
+            ).value
             for name, (default, text) in _PARAMETERS.items()
         )
         if np.shape(self._position) != (3,) or not self._stop < self._free:
-            raise SettingError("robot_position must be [x, y, z], and stop_distance less than full_speed_distance.")
+            raise SettingError(
+                "robot_position must be [x, y, z], and stop_distance less than full_speed_distance."
+            )
         self._scale, self._heard = 0.0, -math.inf
         self._commands = self.create_publisher(Twist, "cmd_vel", 1)
         self._scales = self.create_publisher(Float32, "speed_scale", 1)
@@ -51,7 +58,9 @@ class SpeedLimiter(Node):  # type: ignore[misc]
         except FrameError as error:
             self.get_logger().error(str(error), throttle_duration_sec=5.0)
             return
-        gaps = [np.linalg.norm(person.joints - self._position, axis=1) - person.joint_radius for person in people]
+        gaps = [
+            np.linalg.norm(person.joints - self._position, axis=1) - person.joint_radius for person in people
+        ]
         nearest = np.min(gaps, initial=math.inf)
         self._scale = float(np.nan_to_num(np.clip((nearest - self._stop) / (self._free - self._stop), 0, 1)))
         self._heard = time.monotonic()

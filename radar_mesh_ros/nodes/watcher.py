@@ -30,7 +30,9 @@ class Watcher(Node):
         self._last = time.monotonic()
         self.frames = self.occupied = 0
         self.views: list[Show] = []
-        self.create_subscription(PointCloud2, "radar/tensor", lambda message: self._tensors.append(message), OUTPUT_QOS)
+        self.create_subscription(
+            PointCloud2, "radar/tensor", lambda message: self._tensors.append(message), OUTPUT_QOS
+        )
         self.create_subscription(PointCloud2, "human_mesh", self._on_people, OUTPUT_QOS)
 
     @property
@@ -49,7 +51,11 @@ class Watcher(Node):
 
         view = BrowserView(host, port, simulated)
         self.views.append(view)
-        self.create_timer(0.5, lambda: self.silence > _BLIND_SECONDS and view.blind(), clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.create_timer(
+            0.5,
+            lambda: view.blind() if self.silence > _BLIND_SECONDS else None,
+            clock=Clock(clock_type=ClockType.STEADY_TIME),
+        )
         print(f"Watch at {view.url}", flush=True)
         return view.close
 

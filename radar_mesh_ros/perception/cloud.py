@@ -41,9 +41,13 @@ def as_points(points: ArrayLike) -> Floats:
     if array.shape == (0,):
         return array.reshape(0, 4)
     if array.ndim != 2 or array.shape[1] not in (4, 5):
-        raise FrameError(f"points has shape {array.shape}. Give (N, 4) x y z intensity, or (N, 5) with velocity.")
+        raise FrameError(
+            f"points has shape {array.shape}. Give (N, 4) x y z intensity, or (N, 5) with velocity."
+        )
     if len(array) > MAX_POINTS:
-        raise FrameError(f"The frame has {len(array):,} points; the limit is {MAX_POINTS:,}. Send only non-zero voxels.")
+        raise FrameError(
+            f"The frame has {len(array):,} points; the limit is {MAX_POINTS:,}. Send only non-zero voxels."
+        )
     return array
 
 

@@ -55,10 +55,19 @@ class Extractor:
         (heat,) = self._localiser(self._views(cloud, elapsed))
         tracks = self.tracker.update(self._detections(heat.reshape(4, -1), cloud), elapsed)
         grid = self._design.grid
-        anchors = [grid.position(grid.nearest(np.array(track.centre, np.float32)[:, None]))[:, 0] for track in tracks]
-        seen = {track.id: grid.roi_corner(anchor) for track, anchor in zip(tracks, anchors, strict=True) if track.state == State.SEEN}
+        anchors = [
+            grid.position(grid.nearest(np.array(track.centre, np.float32)[:, None]))[:, 0] for track in tracks
+        ]
+        seen = {
+            track.id: grid.roi_corner(anchor)
+            for track, anchor in zip(tracks, anchors, strict=True)
+            if track.state == State.SEEN
+        }
         rows = dict(zip(seen, self._segment(cloud, list(seen.values())), strict=True))
-        return [self._reflection(track, anchor, rows.get(track.id, _NO_POINTS)) for track, anchor in zip(tracks, anchors, strict=True)]
+        return [
+            self._reflection(track, anchor, rows.get(track.id, _NO_POINTS))
+            for track, anchor in zip(tracks, anchors, strict=True)
+        ]
 
     def _reflection(self, track: Track, anchor: Floats, rows: Floats) -> Reflection:
         age_ms = round((self.tracker.now - track.born) * 1000) % 2**32
@@ -102,7 +111,9 @@ class Extractor:
             if self._design.paper:  # The paper keeps likely voxels even where nothing reflected.
                 kept = np.flatnonzero(dense > self._design.cutoff)
                 xyz = self.mount.to_sensor(self._design.grid.position(local_index(kept) + corner[:, None]).T)
-                rows = np.vstack([xyz.T, volume.take(kept), np.full(len(kept), np.nan, np.float32), dense.take(kept)])
+                rows = np.vstack(
+                    [xyz.T, volume.take(kept), np.full(len(kept), np.nan, np.float32), dense.take(kept)]
+                )
             else:
                 confidence = dense.take(flat)
                 kept = (confidence > self._design.cutoff).nonzero()[0]

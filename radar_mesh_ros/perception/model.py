@@ -43,10 +43,13 @@ class Manifest:
         """The inverse of `to_dict`."""
         fields = dict(fields)
         if (version := fields.pop("format")) != FORMAT:
-            raise ModelError(f"The model is in format {version}; this release reads {FORMAT}. Upgrade radar_mesh_ros.")
+            raise ModelError(
+                f"The model is in format {version}; this release reads {FORMAT}. Upgrade radar_mesh_ros."
+            )
         grid = Grid(**{name: tuple(values) for name, values in fields["design"]["grid"].items()})
         design = Design(**fields["design"] | {"grid": grid})
-        return cls(**fields | {"design": design, "body_model": BodyKind(fields["body_model"])})
+        fields.update(design=design, body_model=BodyKind(fields["body_model"]))
+        return cls(**fields)
 
     def save(self, folder: Path) -> None:
         """Write it into a model folder."""
@@ -63,14 +66,20 @@ class Model:
         self.name = str(name)
         self.folder = SHIPPED / name if name in shipped else Path(name).expanduser()
         if not (self.folder / MANIFEST).is_file():
-            raise ModelError(f"There is no model '{name}'. Give {', '.join(shipped)}, or a folder with a {MANIFEST}, as `radar-mesh export` writes.")
+            raise ModelError(
+                f"There is no model '{name}'. Give {', '.join(shipped)}, or a folder with a "
+                f"{MANIFEST}, as `radar-mesh export` writes."
+            )
         try:
             self.manifest = Manifest.from_dict(json.loads((self.folder / MANIFEST).read_bytes()))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise self._damaged(MANIFEST, repr(error)) from error
 
     def _damaged(self, file: str, how: str) -> ModelError:
-        return ModelError(f"{self.folder / file} is damaged ({how}). Copy or export the model again; for a shipped one, reinstall.")
+        return ModelError(
+            f"{self.folder / file} is damaged ({how}). Copy or export the model "
+            "again; for a shipped one, reinstall."
+        )
 
     def read(self, file: str) -> bytes:
         """One of the folder's files, checked against the manifest."""

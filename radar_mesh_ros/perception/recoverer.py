@@ -20,7 +20,7 @@ from .outputs import Estimate
 from .roi import Describer, Reflection
 
 HELD_MARGIN = 0.15
-"""Added to a held person's `joint_radius`: they faded during their last estimates, and may shift unseen [m]."""
+"""Added to a held person's `joint_radius`, as they may shift unseen [m]."""
 _SHAPE_FRAMES = 200
 """Shape and gender are averaged over a track, forgetting at this many frames."""
 
@@ -45,7 +45,9 @@ class Recoverer:
         self._manifest = model.manifest
         self.body = load_body(body_model)
         if model.manifest.body_model == BodyKind.SMPLX and self.body.kind != BodyKind.SMPLX:
-            raise ModelError(f"{model.name} was trained with SMPL-X. Set body_model to your SMPL-X file or folder.")
+            raise ModelError(
+                f"{model.name} was trained with SMPL-X. Set body_model to your SMPL-X file or folder."
+            )
         self._trained_body = self.body if self.body.kind == model.manifest.body_model else load_body()
         self._network = model.network("recovery", threads)
         self._histories: dict[int, _History] = {}
@@ -55,20 +57,30 @@ class Recoverer:
         self._histories = {reflection.id: self._history(reflection) for reflection in reflections}
         # A held person keeps their last body. If this process never saw it, it is guessed from no points.
         pairs = zip(reflections, self._histories.values(), strict=True)
-        due = [(reflection, history) for reflection, history in pairs if reflection.state == State.SEEN or history.person is None]
+        due = [
+            (reflection, history)
+            for reflection, history in pairs
+            if reflection.state == State.SEEN or history.person is None
+        ]
         if due:
-            inputs = [history.describe(reflection, mount) | {"state": history.state} for reflection, history in due]
-            bodies, states = self._network({name: np.array([each[name] for each in inputs]) for name in inputs[0]})
+            inputs = [
+                history.describe(reflection, mount) | {"state": history.state} for reflection, history in due
+            ]
+            bodies, states = self._network(
+                {name: np.array([each[name] for each in inputs]) for name in inputs[0]}
+            )
             for (reflection, history), body, state in zip(due, bodies, states, strict=True):
                 history.state = state
                 history.person = self._person(reflection, history, Estimate.unpack(body), mount)
         return [self._reported(reflection) for reflection in reflections]
 
     def _history(self, reflection: Reflection) -> _History:
-        """The track's own; a new one if its age has not grown, as when stage 1 was restarted and ids recur."""
+        """The track's own; a new one if its age has not grown, as when a restarted stage 1 reuses ids."""
         history = self._histories.get(reflection.id)
         if history is None or reflection.age_ms <= history.age_ms:
-            history = _History(Describer(self._manifest.design), np.zeros(self._network.input_shape("state")[1], np.float32))
+            history = _History(
+                Describer(self._manifest.design), np.zeros(self._network.input_shape("state")[1], np.float32)
+            )
         history.age_ms = reflection.age_ms
         return history
 
@@ -77,13 +89,27 @@ class Recoverer:
         assert person is not None
         if reflection.state == State.SEEN:
             return person
-        return replace(person, state=State.HELD, confidence=reflection.confidence, velocity=np.zeros(3, np.float32), joint_radius=person.joint_radius + np.float32(HELD_MARGIN))
+        return replace(
+            person,
+            state=State.HELD,
+            confidence=reflection.confidence,
+            velocity=np.zeros(3, np.float32),
+            joint_radius=person.joint_radius + np.float32(HELD_MARGIN),
+        )
 
-    def _person(self, reflection: Reflection, history: _History, estimate: Estimate[Floats], mount: Mount) -> Person:
+    def _person(
+        self, reflection: Reflection, history: _History, estimate: Estimate[Floats], mount: Mount
+    ) -> Person:
         history.frames = min(history.frames + 1, 2 * _SHAPE_FRAMES)
         # Later frames weigh more: the first estimates of a track are its worst.
-        history.shape = history.shape + (np.concatenate([estimate.betas, estimate.gender_logit]) - history.shape) * np.float32(2 / (history.frames + 1))
-        betas, gender = history.shape[:BETAS].copy(), float(np.float32(0.5 + 0.5 * math.tanh(history.shape[BETAS] / 2)))
+        history.shape = history.shape + (
+            np.concatenate([estimate.betas, estimate.gender_logit]) - history.shape
+        ) * np.float32(2 / (history.frames + 1))
+        betas: Floats
+        betas, gender = (
+            history.shape[:BETAS].copy(),
+            float(np.float32(0.5 + 0.5 * math.tanh(history.shape[BETAS] / 2))),
+        )
         rel_rotmats, pelvis = estimate.rel_rotmats, mount.to_sensor(estimate.pelvis)
         rel_rotmats[0] = mount.rotation.T @ rel_rotmats[0]
         rest = self._trained_body.template(gender).rest_joints(betas)

@@ -53,7 +53,7 @@ class Suitability:
         self._seconds = 0.0
 
     def check(self, points: Floats, usable: int, elapsed: float) -> None:
-        """Note a frame of which `usable` points lie in the grid. Raise while the input plainly does not suit."""
+        """Note a frame with `usable` points in the grid. Raise while the input plainly does not suit."""
         if self._kind != self._radar and kind_of([len(points)], points[:_SAMPLE, 1]) == self._radar:
             self.forget()
         self._counts.append(len(points))
@@ -64,13 +64,22 @@ class Suitability:
             # A quiet spell settles nothing, so the last plain verdict stands.
             self._kind = kind_of(self._counts, np.concatenate(self._sideways)) or self._kind
             lost = np.median(self._counts) >= _FEW and self._usable == 0
-            self.suspicion = "No point is usable. Check that they are in metres, with x forward, and check mount_height." if lost else ""
+            self.suspicion = (
+                "No point is usable. Check that they are in metres, with x forward, and check mount_height."
+                if lost
+                else ""
+            )
             self._restart()
         if self._radar == "points" and len(points) >= _FEW // 2 and not points[:, 2].any():
-            raise UnsuitableInputError("Every point has z = 0: this radar gives no elevation, and a body cannot be recovered without it. Use a configuration that enables the elevation antennas.")
+            raise UnsuitableInputError(
+                "Every point has z = 0: this radar gives no elevation, and a body cannot be recovered "
+                "without it. Use a configuration that enables the elevation antennas."
+            )
         if self._kind != self._radar:
             (given, model), (wanted, _) = _MODELS[self._kind], _MODELS[self._radar]
-            raise UnsuitableInputError(f"The input is {given}, but the model reads {wanted}. Use the model '{model}'.")
+            raise UnsuitableInputError(
+                f"The input is {given}, but the model reads {wanted}. Use the model '{model}'."
+            )
 
 
 class FootWatch:
@@ -86,7 +95,11 @@ class FootWatch:
 
     def __call__(self, people: Sequence[Person], mount: Mount) -> str:
         """Note a frame's people, and say what may be wrong; empty if nothing."""
-        lowest = [float(mount.to_floor(person.joints)[:, 2].min()) for person in people if person.state == State.SEEN]
+        lowest = [
+            float(mount.to_floor(person.joints)[:, 2].min())
+            for person in people
+            if person.state == State.SEEN
+        ]
         self._heights += sorted(lowest, key=abs)[:1]
         if len(self._heights) == self.FRAMES:
             height, self._heights = float(np.median(self._heights)), []

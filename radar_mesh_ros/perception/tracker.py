@@ -128,7 +128,9 @@ class Tracker:
         for index, track in enumerate(self._tracks):
             self._observe(track, matches.get(index), elapsed)
         self._tracks = [track for track in self._tracks if self._stays(track)]
-        held = sorted((track for track in self._tracks if track.state == State.HELD), key=lambda t: -t.last_seen)
+        held = sorted(
+            (track for track in self._tracks if track.state == State.HELD), key=lambda t: -t.last_seen
+        )
         for track in held[MAX_HELD:]:
             self._tracks.remove(track)
         return sorted((track for track in self._tracks if track.id), key=lambda track: track.id)
@@ -177,7 +179,9 @@ class Tracker:
         if unseen < _FADE_SECONDS:
             return True
         # Someone who appeared close by just as this track faded is the same person.
-        replaced = any(o.born > track.last_seen - _FADE_SECONDS and track.distance(o.centre) < _GATE for o in others)
+        replaced = any(
+            o.born > track.last_seen - _FADE_SECONDS and track.distance(o.centre) < _GATE for o in others
+        )
         left = math.hypot(*track.velocity) > _WALKING or self._grid.margin(track.centre) < _EDGE
         if replaced or left or track.sure_seconds < _SURE_SECONDS:
             return False

@@ -47,7 +47,7 @@ def parse_bvh(text: str) -> tuple[dict[str, tuple[Floats, Floats]], float]:
     timing, _, rows = motion.split("Time:")[1].strip().partition("\n")
     channels = iter(np.loadtxt(rows.splitlines(), np.float32, ndmin=2).T)
     joints: dict[str, tuple[Floats, Floats]] = {}
-    stack = [(np.eye(3, dtype=np.float32)[None], np.zeros((1, 3), np.float32))]
+    stack: list[tuple[Floats, Floats]] = [(np.eye(3, dtype=np.float32)[None], np.zeros((1, 3), np.float32))]
     pattern = r"(?:ROOT|JOINT)\s+(\S+)\s*\{\s*OFFSET(.*?)CHANNELS\s+\d+([^\n]*)|End Site.*?\}|(\})"
     for name, offset, kinds, closing in re.findall(pattern, hierarchy, re.DOTALL):
         if closing:

@@ -80,7 +80,9 @@ class Room:
         """Everything that reflects, with `clutter` fixed objects."""
         surfaces = [self._surface(actor) for actor in actors]
         lit = self._unshadowed([points for points, _ in surfaces])
-        people = [self._body(a, *surface, seen) for a, surface, seen in zip(actors, surfaces, lit, strict=True)]
+        people = [
+            self._body(a, *surface, seen) for a, surface, seen in zip(actors, surfaces, lit, strict=True)
+        ]
         ghosts = [self._ghost(person) for person in people for _ in range(self.rng.choice([0, 0, 1, 1, 2]))]
         return [*people, *ghosts, *(self._clutter() for _ in range(clutter))]
 
@@ -106,7 +108,9 @@ class Room:
         ranges = _length(points)
         cells = ((points[1:] / ranges + 1) * (_SHADOW_BINS / 2)).long().clamp(0, _SHADOW_BINS - 1)
         cell = cells[0] * _SHADOW_BINS + cells[1]
-        nearest = ranges.new_full((len(ranges), _SHADOW_BINS**2), torch.inf).scatter_reduce(1, cell, ranges, "amin")
+        nearest = ranges.new_full((len(ranges), _SHADOW_BINS**2), torch.inf).scatter_reduce(
+            1, cell, ranges, "amin"
+        )
         return (ranges < nearest.gather(1, cell) + 0.15).split([surface.shape[2] for surface in surfaces], 1)
 
     def _body(self, actor: Actor, points: Tensor, normals: Tensor, lit: Tensor) -> Echoes:
@@ -116,8 +120,12 @@ class Room:
         facing = -(normals * outward).sum(0)
         parts = actor.template.light_skin.weights[:, :JOINTS]
         clothes = self.tensor(np.exp(self.rng.normal(0, 0.25, JOINTS)))
-        strength = areas.sqrt() * ((self._flicker(JOINTS, settings.flicker) * clothes) @ self.tensor(parts.T + 0.01))
-        direct = strength * (facing.clamp_min(0.05) ** settings.shininess + settings.diffuse * facing.clamp_min(0))
+        strength = areas.sqrt() * (
+            (self._flicker(JOINTS, settings.flicker) * clothes) @ self.tensor(parts.T + 0.01)
+        )
+        direct = strength * (
+            facing.clamp_min(0.05) ** settings.shininess + settings.diffuse * facing.clamp_min(0)
+        )
         typical = direct.square().sum(1).sqrt().mean() / 2
 
         # The floor and an upright leg make a corner reflector, which seems to lie near the floor.
@@ -136,9 +144,13 @@ class Room:
         gain = gain * (ranges / 3) ** -settings.falloff * (points[0] / ranges).clamp_min(1e-6).sqrt()
         gain = gain * torch.exp(-((outward[2] + settings.pitch) / settings.elevation_width).square())
         radial = (velocities * outward).sum(0)
-        first = Echoes(points.permute(1, 2, 0), direct * gain * (0.15 + 0.85 * lit), radial).strongest(_KEPT_DIRECT)
+        first = Echoes(points.permute(1, 2, 0), direct * gain * (0.15 + 0.85 * lit), radial).strongest(
+            _KEPT_DIRECT
+        )
         second = Echoes(seeming.permute(1, 2, 0), bounced * gain, radial).strongest(_KEPT_BOUNCED)
-        return Echoes(*(torch.cat(pair, 1) for pair in zip(vars(first).values(), vars(second).values(), strict=True)))
+        return Echoes(
+            *(torch.cat(pair, 1) for pair in zip(vars(first).values(), vars(second).values(), strict=True))
+        )
 
     def _ghost(self, person: Echoes) -> Echoes:
         """A person's image in a wall, or their echo after a detour."""
@@ -151,7 +163,9 @@ class Room:
             positions = source.positions + 2 * (wall - depth)[..., None] * normal
         else:
             angle, ranges = self.rng.normal(0, 0.3), source.positions.norm(dim=-1, keepdim=True)
-            turn = self.tensor(np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]]))
+            turn = self.tensor(
+                np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+            )
             positions = source.positions @ turn * (1 + self.rng.uniform(0.6, 2.2) / ranges)
         roughness = self.normal(*positions.shape) * self.rng.uniform(0, 0.08)
         gain = self.settings.ghost_gain * self.rng.uniform(0.4, 1) * self._flicker(1, 0.4)
@@ -162,7 +176,9 @@ class Room:
         count = int(self.rng.choice([1, 1, 1, 2, 3, 8]))
         centre = self.rng.uniform([0.8, -3, 0], [6, 3, 2.3]) - self.settings.mount.antenna
         spread = self.rng.uniform(0, [0.12, 0.3, 0.4])
-        positions = self.tensor(centre + self.rng.normal(0, spread, (count, 3))).expand(len(self.stamps), -1, -1)
+        positions = self.tensor(centre + self.rng.normal(0, spread, (count, 3))).expand(
+            len(self.stamps), -1, -1
+        )
         gain = self.settings.clutter_gain * self.rng.uniform(0.3, 1) / count**0.25
         amplitudes = gain * self._flicker(count, self.rng.uniform(0.02, 0.6))
         shimmer = self.normal(*positions.shape) * max(self.rng.uniform(-0.02, 0.02), 0)

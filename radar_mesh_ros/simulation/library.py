@@ -31,7 +31,9 @@ class Library:
         self.paths = [path for path in sorted(folder.glob("*/*.bvh")) if _split_of(path) == split]
         if not self.paths:
             subjects = ", ".join(HELD_OUT.get(split, ("any subject",)))
-            raise RecordingError(f"{folder} has no <subject>/*.bvh files for {split} ({subjects}). Unpack them there.")
+            raise RecordingError(
+                f"{folder} has no <subject>/*.bvh files for {split} ({subjects}). Unpack them there."
+            )
         self.clip = cache(load_bvh)
         # Long clips are drawn more often, but not in proportion, or a few would be most of the data.
         odds = np.array([path.stat().st_size for path in self.paths]) ** 0.6

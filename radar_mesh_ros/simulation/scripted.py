@@ -35,7 +35,7 @@ def _about(axis: int, angles: Floats) -> Floats:
 def _animate(degrees: dict[str, Floats]) -> Motion:
     """A grounded motion from (frame,) values of every angle in `_STANDING`."""
     angle = {name: np.radians(values) for name, values in degrees.items()}
-    rel = np.tile(np.eye(3, dtype=np.float32), (len(angle["bend"]), JOINTS, 1, 1))
+    rel: Floats = np.tile(np.eye(3, dtype=np.float32), (len(angle["bend"]), JOINTS, 1, 1))
     rel[:, 0] = UPRIGHT @ _about(0, angle["pitch"]) @ _about(2, angle["roll"])
     for name in ("spine1", "spine2", "spine3"):
         third = [angle[part] / 3 for part in ("bend", "turn", "lean")]
@@ -117,18 +117,25 @@ def _random_arms(rng: np.random.Generator) -> Pose:
 def _random_stance(rng: np.random.Generator) -> Pose:
     depth = rng.uniform(0.4, 1)
     near, far = rng.permutation(["left", "right"])
+    squat = {"hip": 125 * depth, "knee": 125 * depth, "pitch": 25 * depth, "spread": 12}
+    lunge = {f"{near}_hip": 80 * depth, f"{near}_knee": 85 * depth}
+    wide = {"spread": rng.uniform(-2, 9)}
+    squat["bend"] = 20 * rng.random()
+    seat = {"hip": rng.uniform(65, 95), "knee": rng.uniform(60, 105), "bend": rng.uniform(-5, 35)}
+    limits = {"hip": (-20, 90), "knee": (0, 90), "spread": (0, 35)}
+    raised_leg = {f"{near}_{name}": rng.uniform(*span) for name, span in limits.items()}
     stances: list[tuple[float, Pose]] = [
-        (8, {"spread": rng.uniform(-2, 9)}),
-        (2, {"hip": 125 * depth, "knee": 125 * depth, "pitch": 25 * depth, "bend": 20 * rng.random(), "spread": 12}),
-        (3, {"hip": rng.uniform(65, 95), "knee": rng.uniform(60, 105), "bend": rng.uniform(-5, 35), "spread": 8}),
-        (1.5, {"hip": 65 * depth, "pitch": 50 * depth, "bend": 50 * depth, "knee": 25 * depth}),
-        (1.2, {f"{near}_hip": 80 * depth, f"{near}_knee": 85 * depth, f"{far}_hip": -25 * depth, f"{far}_knee": 50 * depth}),
-        (1.2, {f"{near}_hip": 70 * depth, f"{near}_knee": 85 * depth, "spread": 32 * depth, "pitch": 15 * depth}),
-        (1, {f"{near}_hip": rng.uniform(-20, 90), f"{near}_knee": rng.uniform(0, 90), f"{near}_spread": rng.uniform(0, 35)}),
+        (8, wide),
+        (2, squat),
+        (3, seat | {"spread": 8}),
+        (1.5, {"hip": 65 * depth, "pitch": 50 * depth, "bend": 50 * depth, "knee": 25 * depth}),  # a bow
+        (1.2, lunge | {f"{far}_hip": -25 * depth, f"{far}_knee": 50 * depth}),
+        (1.2, lunge | {f"{near}_hip": 70 * depth, "spread": 32 * depth, "pitch": 15 * depth}),  # sideways
+        (1, raised_leg),
         (1, {"lean": rng.uniform(-35, 35), "turn": rng.uniform(-55, 55), "spread": 8}),
-        (0.3, {"pitch": rng.choice([-88, 88]), "hip": 10 * depth, "knee": 10 * depth}),
-        (0.2, {"roll": rng.choice([-88, 88]), "hip": 50 * depth, "knee": 60 * depth}),
-    ]  # fmt: skip
+        (0.3, {"pitch": rng.choice([-88, 88]), "hip": 10 * depth, "knee": 10 * depth}),  # lying flat
+        (0.2, {"roll": rng.choice([-88, 88]), "hip": 50 * depth, "knee": 60 * depth}),  # on one side
+    ]
     odds = np.array([odd for odd, _ in stances])
     return stances[rng.choice(len(stances), p=odds / odds.sum())][1]
 

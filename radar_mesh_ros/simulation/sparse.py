@@ -58,13 +58,17 @@ class SparseRadar:
         noise = room.normal(len(found), 2) * self._angle_noise * (0.5 + self._gate / level) * wild
         frame, ranges, doppler, _ = torch.unravel_index(found, (len(cells), *_CELL_LIMITS))
         velocity = (doppler - _CELL_LIMITS[1] // 2) * self._cell[1]
-        return torch.column_stack([frame, ranges * self._cell[0], totals[:, 1:] / totals[:, :1] + noise, level, velocity])
+        return torch.column_stack(
+            [frame, ranges * self._cell[0], totals[:, 1:] / totals[:, :1] + noise, level, velocity]
+        )
 
     def _alarms(self) -> Tensor:
         """Points from nothing, as `_detect` gives them."""
         rng, frames = self._room.rng, len(self._room.stamps)
         count = rng.poisson(self._false_alarms * frames)
-        rows = rng.uniform([0, 0.3, -0.8, -0.5, self._gate, -2], [frames, 7, 0.8, 0.5, 2 * self._gate, 2], (count, 6))
+        rows = rng.uniform(
+            [0, 0.3, -0.8, -0.5, self._gate, -2], [frames, 7, 0.8, 0.5, 2 * self._gate, 2], (count, 6)
+        )
         rows[:, 0], rows[:, 5] = np.floor(rows[:, 0]), np.round(rows[:, 5]) * float(self._cell[1])
         return self._room.tensor(rows)
 

@@ -36,7 +36,9 @@ def place(motion: Motion, others: Sequence[Motion], rng: np.random.Generator, an
         xy = rng.uniform([0.6, -3], [6, 3]) if anywhere else rng.uniform([1.2, -2.6], [5.2, 2.6])
         if others and rng.random() < 0.4:
             angle = rng.uniform(0, 2 * np.pi)
-            xy = others[0].pelvis[len(motion) // 2, :2] + rng.uniform(0.7, 1.3) * np.array([np.cos(angle), np.sin(angle)])
+            xy = others[0].pelvis[len(motion) // 2, :2] + rng.uniform(0.7, 1.3) * np.array(
+                [np.cos(angle), np.sin(angle)]
+            )
         moved = motion.placed(len(motion) // 2, xy, rng.uniform(-np.pi, np.pi))
         gaps = [np.linalg.norm((moved.pelvis - other.pelvis)[:, :2], axis=1).min() for other in others]
         score = (1 if anywhere else in_plain_view(moved.pelvis).mean()) - (min(gaps, default=1) < 0.55)
@@ -68,7 +70,9 @@ class Stage:
         betas = rng.normal(0, 1, BETAS).clip(-2.3, 2.3).astype(np.float32)
         scale = sole_depth(template.rest_joints(betas))[0] / sole_depth(mannequin().rest)[0]
         middle = motion.pelvis[len(motion) // 2] * np.array([1, 1, 0], np.float32)
-        return Actor(template, betas, male, Motion(motion.rel_rotmats, middle + (motion.pelvis - middle) * scale))
+        return Actor(
+            template, betas, male, Motion(motion.rel_rotmats, middle + (motion.pelvis - middle) * scale)
+        )
 
     def record(
         self,

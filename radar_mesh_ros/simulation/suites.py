@@ -80,13 +80,15 @@ def pair_scene(stage: Stage, library: Library, rng: np.random.Generator) -> Scen
     return stage.record([one, two], stamps, settings, int(rng.integers(0, 4)), rng, {"kind": "pair"})
 
 
-def plan(stage: Stage, mocap: Path, split: str, scenes: int, seed: int) -> Iterator[tuple[str, Callable[[], Scene]]]:
+def plan(
+    stage: Stage, mocap: Path, split: str, scenes: int, seed: int
+) -> Iterator[tuple[str, Callable[[], Scene]]]:
     """Names of a split's scenes, each with the call that makes it.
 
     `scenes` and `seed` apply to training. The other splits are the frozen benchmark.
     """
     library = Library(mocap, split)
-    makers: dict[str, list[Callable[[np.random.Generator], Scene]]]
+    makers: dict[str, list[partial[Scene]]]
     if split == "train":
         makers = {"random": [partial(training_scene, stage, library)] * scenes}
         # Clutter that happens to look like a person is rare, so it takes many rooms to learn.

@@ -17,7 +17,19 @@ from .bags import CLOUD, POSE, TENSOR_TOPIC
 
 def _qos(durability: QosDurability) -> list[Qos]:
     unset = QosTime(0, 0)
-    return [Qos(QosHistory.KEEP_LAST, 5, QosReliability.RELIABLE, durability, unset, unset, QosLiveliness.AUTOMATIC, unset, False)]
+    return [
+        Qos(
+            QosHistory.KEEP_LAST,
+            5,
+            QosReliability.RELIABLE,
+            durability,
+            unset,
+            unset,
+            QosLiveliness.AUTOMATIC,
+            unset,
+            False,
+        )
+    ]
 
 
 def write_bag(path: Path, frames: Iterable[Frame], mount: Mount | None) -> int:
@@ -30,7 +42,9 @@ def write_bag(path: Path, frames: Iterable[Frame], mount: Mount | None) -> int:
 
     count, time_ns, last_stamp = 0, 0, 0
     with Writer(path, version=8) as writer:
-        clouds = writer.add_connection(TENSOR_TOPIC, CLOUD, typestore=store, offered_qos_profiles=_qos(QosDurability.VOLATILE))
+        clouds = writer.add_connection(
+            TENSOR_TOPIC, CLOUD, typestore=store, offered_qos_profiles=_qos(QosDurability.VOLATILE)
+        )
         for frame in frames:
             # A bag is played in the order of its own times, so they advance even where stamps do not.
             step = frame.stamp_ns - last_stamp
@@ -38,8 +52,19 @@ def write_bag(path: Path, frames: Iterable[Frame], mount: Mount | None) -> int:
             if mount and not count:
                 position, orientation = mount_message.mount_pose(mount)
                 pose = types["Pose"](types["Point"](**position), types["Quaternion"](**orientation))
-                latched = writer.add_connection(f"/{mount_message.TOPIC}", POSE, typestore=store, offered_qos_profiles=_qos(QosDurability.TRANSIENT_LOCAL))
-                writer.write(latched, time_ns, store.serialize_cdr(types["PoseStamped"](header(frame.stamp_ns, mount_message.FLOOR_FRAME), pose), POSE))
+                latched = writer.add_connection(
+                    f"/{mount_message.TOPIC}",
+                    POSE,
+                    typestore=store,
+                    offered_qos_profiles=_qos(QosDurability.TRANSIENT_LOCAL),
+                )
+                writer.write(
+                    latched,
+                    time_ns,
+                    store.serialize_cdr(
+                        types["PoseStamped"](header(frame.stamp_ns, mount_message.FLOOR_FRAME), pose), POSE
+                    ),
+                )
             records = point_records(frame.points)
             message = types["PointCloud2"](
                 header=header(frame.stamp_ns, frame.frame_id or DEFAULT_FRAME_ID),

@@ -40,7 +40,10 @@ class _Bag:
             self._indexed = False
             self.topics = {(message.topic, message.kind) for message in scan(path)}
             if not self.topics:
-                raise RecordingError(f"{path} is not a readable bag, and no whole message is left in it ({error}). Check the copy.") from error
+                raise RecordingError(
+                    f"{path} is not a readable bag, and no whole message is left in "
+                    f"it ({error}). Check the copy."
+                ) from error
             if path.suffix != ".zstd":
                 say_cut_off(path)
 
@@ -53,8 +56,12 @@ class _Bag:
             return
         try:
             with self._reader(self._path) as reader:
-                connections = [each for each in reader.connections if (each.topic, each.msgtype) == (topic, kind)]
-                yield from (Message(topic, kind, time_ns, raw) for _, time_ns, raw in reader.messages(connections))
+                connections = [
+                    each for each in reader.connections if (each.topic, each.msgtype) == (topic, kind)
+                ]
+                yield from (
+                    Message(topic, kind, time_ns, raw) for _, time_ns, raw in reader.messages(connections)
+                )
         except Exception as error:
             raise RecordingError(f"{self._path} is damaged part-way ({error}). Check the copy.") from error
 
@@ -63,7 +70,9 @@ class _Bag:
         try:
             return self._deserialise(message.raw, message.kind)
         except (SerdeError, ValueError, AssertionError) as error:
-            raise FrameError(f"A message on {message.topic} is not a whole {message.kind}. Check the recording.") from error
+            raise FrameError(
+                f"A message on {message.topic} is not a whole {message.kind}. Check the recording."
+            ) from error
 
 
 def _choose_topic(path: Path, topics: set[tuple[str, str]], topic: str) -> str:
@@ -77,9 +86,14 @@ def _choose_topic(path: Path, topics: set[tuple[str, str]], topic: str) -> str:
         return candidates[0]
     if not clouds:
         others = ", ".join(sorted(f"{name} ({kind})" for name, kind in topics)) or "nothing"
-        raise RecordingError(f"{path} has no PointCloud2 topic, such as {TENSOR_TOPIC}; it has {others}. Record the radar's point cloud.")
+        raise RecordingError(
+            f"{path} has no PointCloud2 topic, such as {TENSOR_TOPIC}; it has "
+            f"{others}. Record the radar's point cloud."
+        )
     problem = f"no PointCloud2 topic {topic}" if topic else "no single radar topic"
-    raise RecordingError(f"{path} has {problem}. Set the topic (--topic, topic:=) to one of {', '.join(clouds)}.")
+    raise RecordingError(
+        f"{path} has {problem}. Set the topic (--topic, topic:=) to one of {', '.join(clouds)}."
+    )
 
 
 def open_bag(path: Path, topic: str, axes: Floats | None) -> Source:
@@ -92,8 +106,12 @@ def open_bag(path: Path, topic: str, axes: Floats | None) -> Source:
         for message in bag.messages(topic, CLOUD):
             try:
                 cloud = bag.decode(message)
-                yield Frame(stamp_ns(cloud) or message.time_ns, radar_points(cloud, axes), cloud.header.frame_id)
+                yield Frame(
+                    stamp_ns(cloud) or message.time_ns, radar_points(cloud, axes), cloud.header.frame_id
+                )
             except FrameError as error:
                 yield error
 
-    return Source(f"{path} {topic}", frames, mount_message.read_mount(bag.decode(mounting)) if mounting else None)
+    return Source(
+        f"{path} {topic}", frames, mount_message.read_mount(bag.decode(mounting)) if mounting else None
+    )

@@ -25,7 +25,11 @@ _KINECT = {
     "pelvis": (0.3, ["SpineBase"] * 4 + ["SpineMid"]),
     "neck": (0.3, ["SpineShoulder", "Neck"]),
     "head": (0.3, ["Neck", "Head"]),
-} | {f"{side}_{name}": (weight, [name.title() + side.title()]) for name, weight in _LIMBS.items() for side in ("left", "right")}
+} | {
+    f"{side}_{name}": (weight, [name.title() + side.title()])
+    for name, weight in _LIMBS.items()
+    for side in ("left", "right")
+}
 """For SMPL-X's joints: how alike the label is, and the Kinect joints whose mean it is."""
 
 
@@ -38,7 +42,9 @@ def read_clip(path: Path) -> list[Floats]:
             (table,) = (np.asarray(array, np.float32) for array in file.values())
         number, _, x, y, z, doppler, intensity, _ = table
     except (OSError, ValueError, TypeError) as error:
-        raise RecordingError(f"{path} is not a MARS clip, a MATLAB 7.3 file of one 8 x N array ({error}). Check the download.") from error
+        raise RecordingError(
+            f"{path} is not a MARS clip, a MATLAB 7.3 file of one 8 x N array ({error}). Check the download."
+        ) from error
     points = np.column_stack([from_right_forward_up(np.stack([x, y, z], 1)), intensity, doppler])
     return np.split(points, np.flatnonzero(np.diff(number)) + 1)
 
@@ -47,13 +53,21 @@ def _read_skeletons(path: Path) -> Floats:
     """(frame, 22, 3) joints [m, Kinect's origin, REP-103 axes]. Those it lacks are put at the pelvis."""
     try:
         header, *rows = path.read_text("utf-8-sig").splitlines()
-        columns = dict(zip(next(csv.reader([header])), np.loadtxt(rows, np.float32, delimiter=",", ndmin=2).T, strict=True))
+        columns = dict(
+            zip(
+                next(csv.reader([header])),
+                np.loadtxt(rows, np.float32, delimiter=",", ndmin=2).T,
+                strict=True,
+            )
+        )
         known = {
             JOINT[name]: np.mean([[columns[f"{joint}_{axis}"] for axis in "XYZ"] for joint in joints], 0).T
             for name, (_, joints) in _KINECT.items()
         }
     except (ValueError, KeyError) as error:
-        raise RecordingError(f"{path} is not one of MARS's skeleton tables ({error!r}). Use the file as published.") from error
+        raise RecordingError(
+            f"{path} is not one of MARS's skeleton tables ({error!r}). Use the file as published."
+        ) from error
     return from_right_forward_up(np.stack([known.get(joint, known[0]) for joint in range(JOINTS)], 1))
 
 
@@ -71,7 +85,19 @@ def read_subject(folder: Path) -> Iterator[tuple[str, Scene]]:
             pieces.append([clip[:train], clip[train : train + validate], clip[train + validate :]][index])
         skeletons, ends = _read_skeletons(table), np.cumsum([len(piece) for piece in pieces])
         if ends[-1] != len(skeletons):
-            raise RecordingError(f"{table} has {len(skeletons)} rows for {ends[-1]} radar frames. Check the download.")
+            raise RecordingError(
+                f"{table} has {len(skeletons)} rows for {ends[-1]} radar frames. Check the download."
+            )
         for movement, frames, joints in zip(_MOVEMENTS, pieces, np.split(skeletons, ends[:-1]), strict=True):
-            tags = {"origin": "real", "dataset": "MARS", "credit": CREDIT, "kind": "single", "subject": folder.name, "action": f"movement{movement}"}
-            yield part, Scene.of(np.arange(len(frames)) / RATE, frames, MOUNT, Labels(joints[None], weights), tags)
+            tags = {
+                "origin": "real",
+                "dataset": "MARS",
+                "credit": CREDIT,
+                "kind": "single",
+                "subject": folder.name,
+                "action": f"movement{movement}",
+            }
+            yield (
+                part,
+                Scene.of(np.arange(len(frames)) / RATE, frames, MOUNT, Labels(joints[None], weights), tags),
+            )

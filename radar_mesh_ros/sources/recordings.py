@@ -19,7 +19,13 @@ def open_scene(path: Path) -> Source:
     """One scene of a prepared dataset."""
     scene = load_scene(path)
     model = "vayyar" if scene.tags["dataset"].endswith("tensor") else "ti"
-    return Source(str(path), lambda: (frame for frame in scene.frames()), scene.mount, model, scene.tags["origin"] == "simulated")
+    return Source(
+        str(path),
+        lambda: (frame for frame in scene.frames()),
+        scene.mount,
+        model,
+        scene.tags["origin"] == "simulated",
+    )
 
 
 def open_builtin() -> Source:
@@ -45,16 +51,26 @@ def _open_without_topics(path: Path, frame_rate: float | None, mount_height: flo
         return open_scene(path)
     if suffix in (".npy", ".npz"):
         return tensors.open_arrays(path, mount_height, frame_rate)
-    mats = [path] if suffix == ".mat" else in_numbered_order([*path.glob("*.mat")] or path.glob("mmwave/*.mat"))
+    mats = (
+        [path] if suffix == ".mat" else in_numbered_order([*path.glob("*.mat")] or path.glob("mmwave/*.mat"))
+    )
     if mats and tensors.is_mars_clip(mats[0]):
         if path.is_dir():
-            raise RecordingError(f"{path} holds MARS clips, each a recording of its own. Name one, such as {mats[0]}.")
+            raise RecordingError(
+                f"{path} holds MARS clips, each a recording of its own. Name one, such as {mats[0]}."
+            )
         clip = mars.read_clip(path)
         return Source(str(path), lambda: at_rate(clip, frame_rate or mars.RATE), mars.MOUNT, "ti")
     return tensors.open_mat_frames(mats, mount_height, frame_rate) if mats else None
 
 
-def open_recording(path: Path, topic: str = "", axes: str = REP_103, frame_rate: float | None = None, mount_height: float | None = None) -> Source:
+def open_recording(
+    path: Path,
+    topic: str = "",
+    axes: str = REP_103,
+    frame_rate: float | None = None,
+    mount_height: float | None = None,
+) -> Source:
     """Open a recording by its kind.
 
     Args:
@@ -69,7 +85,9 @@ def open_recording(path: Path, topic: str = "", axes: str = REP_103, frame_rate:
         raise RecordingError(f"{path} does not exist. Give the path of a recording.")
     if source := _open_without_topics(path, frame_rate, mount_height):
         if turn is not None:
-            raise SettingError(f"axes is for bags and topics. Those of {path} are known, and are converted: leave it out.")
+            raise SettingError(
+                f"axes is for bags and topics. Those of {path} are known, and are converted: leave it out."
+            )
         return source
     from .bags import open_bag
     from .salvage import is_ros1, storage_files
@@ -77,7 +95,8 @@ def open_recording(path: Path, topic: str = "", axes: str = REP_103, frame_rate:
     path = path.parent if path.name == "metadata.yaml" else path
     if not (is_ros1(path) or storage_files(path)):
         raise RecordingError(
-            f"{path} is no kind of recording that can be read. Give a bag (a folder, .mcap, .db3 or .bag), a TI "
+            f"{path} is no kind of recording that can be read. Give a bag (a "
+            "folder, .mcap, .db3 or .bag), a TI "
             "capture (.dat, .bin), a MARS clip, a folder of Vayyar .mat frames, or tensors in .npy or .npz."
         )
     return open_bag(path, topic, turn)
@@ -91,6 +110,8 @@ def whole_frames(source: Source, skip_bad: bool = False) -> Iterator[tuple[int, 
             count += 1
             yield index, frame
         elif isinstance(frame, FrameError) and not skip_bad:
-            raise RecordingError(f"Frame {index} of {source.name}: {frame} To leave out such frames, add --skip-bad-frames.")
+            raise RecordingError(
+                f"Frame {index} of {source.name}: {frame} To leave out such frames, add --skip-bad-frames."
+            )
     if not count:
         raise RecordingError(f"{source.name} has no readable frames. Check that it is the right recording.")

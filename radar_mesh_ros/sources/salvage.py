@@ -22,7 +22,16 @@ _MAX_RECORD = 1 << 28
 _MESSAGE, _CHUNK, _CONNECTION = b"\x02", b"\x05", b"\x07"
 _MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK = b"\x03", b"\x04", b"\x05", b"\x06"
 _UNPACKERS: dict[bytes, Any] = {b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.LZ4FrameDecompressor}
-_CUT = (sqlite3.DatabaseError, zstandard.ZstdError, struct.error, EOFError, ValueError, KeyError, RuntimeError, OverflowError)
+_CUT = (
+    sqlite3.DatabaseError,
+    zstandard.ZstdError,
+    struct.error,
+    EOFError,
+    ValueError,
+    KeyError,
+    RuntimeError,
+    OverflowError,
+)
 
 
 class Message(NamedTuple):
@@ -83,11 +92,18 @@ def _mcap(path: Path) -> Iterator[Message]:
 
 def _sqlite(path: Path) -> Iterator[Message]:
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-        database.execute("PRAGMA writable_schema = ON")  # or a file shorter than its header says is refused whole
-        topics = {number: (name, kind) for number, name, kind in database.execute("SELECT id, name, type FROM topics")}
+        database.execute(
+            "PRAGMA writable_schema = ON"
+        )  # or a file shorter than its header says is refused whole
+        topics = {
+            number: (name, kind)
+            for number, name, kind in database.execute("SELECT id, name, type FROM topics")
+        }
         last = -1
         # One row at a time: a cursor reads ahead, and would lose the last whole message to the cut one.
-        while row := database.execute("SELECT id, topic_id, timestamp, data FROM messages WHERE id = ?", (max(last + 1, 1),)).fetchone():
+        while row := database.execute(
+            "SELECT id, topic_id, timestamp, data FROM messages WHERE id = ?", (max(last + 1, 1),)
+        ).fetchone():
             last, topic, time_ns, raw = row
             yield Message(*topics[topic], time_ns, raw)
 
@@ -100,7 +116,9 @@ def _fields(header: bytes) -> dict[bytes, bytes]:
     return fields
 
 
-def _ros1_records(file: io.BufferedReader, nested: bool = False) -> Iterator[tuple[dict[bytes, bytes], bytes]]:
+def _ros1_records(
+    file: io.BufferedReader, nested: bool = False
+) -> Iterator[tuple[dict[bytes, bytes], bytes]]:
     """A chunk that was never closed has size 0, so its records simply follow it."""
     while file.peek(1):
         header = _fields(_block(file))
@@ -119,7 +137,10 @@ def _ros1(path: Path) -> Iterator[Message]:
         file.seek(len(ROS1_MAGIC))
         for header, data in _ros1_records(file):
             if header[b"op"] == _CONNECTION:
-                connections[header[b"conn"]] = header[b"topic"].decode(), _fields(data)[b"type"].decode().replace("/", "/msg/")
+                connections[header[b"conn"]] = (
+                    header[b"topic"].decode(),
+                    _fields(data)[b"type"].decode().replace("/", "/msg/"),
+                )
             elif header[b"op"] == _MESSAGE:
                 seconds, nanoseconds = struct.unpack("<2I", header[b"time"])
                 yield Message(*connections[header[b"conn"]], seconds * 10**9 + nanoseconds, data)
@@ -136,7 +157,9 @@ def is_ros1(path: Path) -> bool:
 def storage_files(path: Path) -> list[Path]:
     """A ROS 2 bag's files, in order."""
     files = path.iterdir() if path.is_dir() else [path]
-    return in_numbered_order(file for file in files if file.name.removesuffix(".zstd").endswith((".mcap", ".db3")))
+    return in_numbered_order(
+        file for file in files if file.name.removesuffix(".zstd").endswith((".mcap", ".db3"))
+    )
 
 
 def scan(path: Path) -> Iterator[Message]:

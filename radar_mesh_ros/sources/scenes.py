@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ class Scene:
 def save_scene(scene: Scene, path: Path, compress: bool = False) -> None:
     """Write a scene, with its points rounded to a millimetre."""
     about = {"format": FORMAT, "mount": [scene.mount.height, scene.mount.pitch], "tags": scene.tags}
-    arrays = {
+    arrays: dict[str, Any] = {
         "about": np.array(json.dumps(about)),
         "stamps": scene.stamps,
         "offsets": scene.offsets,

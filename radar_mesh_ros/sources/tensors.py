@@ -60,9 +60,13 @@ def open_mat_frames(paths: Sequence[Path], height: float | None, rate: float | N
                 if path == paths[-1] != paths[0]:
                     say_cut_off(path.parent)
                 else:
-                    yield FrameError(f"{path} is not a MATLAB file with a {IMAGE} ({error!r}). Check that it is whole.")
+                    yield FrameError(
+                        f"{path} is not a MATLAB file with a {IMAGE} ({error!r}). Check that it is whole."
+                    )
 
-    return Source(str(paths[0].parent if len(paths) > 1 else paths[0]), lambda: at_rate(clouds(), rate or RATE), mount)
+    return Source(
+        str(paths[0].parent if len(paths) > 1 else paths[0]), lambda: at_rate(clouds(), rate or RATE), mount
+    )
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, "np.dtype[Any]"]:
@@ -85,22 +89,34 @@ def _array_file(path: Path) -> Iterator[tuple[IO[bytes], Floats | None]]:
             headers = {name: _header(archive.zip.open(name)) for name in archive.zip.namelist()}
             names = [name for name, (shape, _, dtype) in headers.items() if _holds_tensors(shape, dtype)]
             if len(names) != 1:
-                found = ", ".join(f"{name.removesuffix('.npy')} {shape}" for name, (shape, *_) in headers.items())
-                raise RecordingError(f"{path} must hold one array of shape (frames, 121, 111, 31). It has {found}.")
+                found = ", ".join(
+                    f"{name.removesuffix('.npy')} {shape}" for name, (shape, *_) in headers.items()
+                )
+                raise RecordingError(
+                    f"{path} must hold one array of shape (frames, 121, 111, 31). It has {found}."
+                )
             stamps = next((archive[name].astype(float).ravel() for name in _STAMPS if name in archive), None)
-            if stamps is not None and (len(stamps) != math.prod(headers[names[0]][0][:-3]) or not ((stamps >= 0) & (stamps < 2**31)).all()):
+            if stamps is not None and (
+                len(stamps) != math.prod(headers[names[0]][0][:-3])
+                or not ((stamps >= 0) & (stamps < 2**31)).all()
+            ):
                 raise RecordingError(f"{path} must have one stamp for each frame, in seconds.")
             with archive.zip.open(names[0]) as member:
                 yield member, stamps
     except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise RecordingError(f"{path} is not a readable NumPy file ({error}). Save it again with numpy.save or numpy.savez.") from error
+        raise RecordingError(
+            f"{path} is not a readable NumPy file ({error}). Save it again with numpy.save or numpy.savez."
+        ) from error
 
 
 def _tensors(file: IO[bytes], path: Path) -> Iterator[NDArray[Any]]:
     """One frame at a time, so that a long recording takes no more memory than a short one."""
     shape, column_major, dtype = _header(file)
     if not _holds_tensors(shape, dtype):
-        raise RecordingError(f"{path} holds {dtype} of shape {shape}. Save numbers of shape (frames, 121, 111, 31): x (right), y (range), z.")
+        raise RecordingError(
+            f"{path} holds {dtype} of shape {shape}. Save numbers of shape (frames, "
+            "121, 111, 31): x (right), y (range), z."
+        )
     if column_major:  # Each frame is spread over the whole file.
         with tempfile.TemporaryFile() as copy:
             shutil.copyfileobj(file, copy)
@@ -122,11 +138,15 @@ def open_arrays(path: Path, height: float | None, rate: float | None) -> Source:
 
     def frames() -> Frames:
         with _array_file(path) as (file, stamps):
-            clouds = (tensor_points(tensor, (mount or M4HUMAN_MOUNT).height) for tensor in _tensors(file, path))
+            clouds = (
+                tensor_points(tensor, (mount or M4HUMAN_MOUNT).height) for tensor in _tensors(file, path)
+            )
             if stamps is None:
                 yield from at_rate(clouds, rate or RATE)
             else:
-                yield from (Frame(round(stamp * 1e9), points) for stamp, points in zip(stamps, clouds, strict=False))
+                yield from (
+                    Frame(round(stamp * 1e9), points) for stamp, points in zip(stamps, clouds, strict=False)
+                )
 
     next(frames(), None)  # so that a wrong file is refused now
     return Source(str(path), frames, mount, assumed_mount=M4HUMAN_MOUNT)

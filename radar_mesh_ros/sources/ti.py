@@ -51,8 +51,13 @@ def read_config(name: str) -> list[str]:
     shipped = {path.stem: path for path in CONFIGS.glob("*.cfg")}
     path = shipped.get(name, Path(name).expanduser())
     if not path.is_file() or path.stat().st_size > _MAX_CONFIG:
-        raise SettingError(f"config is '{name}'. Give {', '.join(sorted(shipped))}, or the path of a .cfg file.")
-    lines = (" ".join(line.partition("%")[0].split()) for line in path.read_text("utf-8-sig", "replace").splitlines())
+        raise SettingError(
+            f"config is '{name}'. Give {', '.join(sorted(shipped))}, or the path of a .cfg file."
+        )
+    lines = (
+        " ".join(line.partition("%")[0].split())
+        for line in path.read_text("utf-8-sig", "replace").splitlines()
+    )
     commands = [line for line in lines if line]
     if not commands or not all(command.isascii() and command.isprintable() for command in commands):
         raise SettingError(f"{path} is not a list of plain-text commands. Save it as ASCII or UTF-8.")
@@ -90,14 +95,26 @@ def _send(port: serial.Serial, command: str) -> Frames:
             port.baudrate = int(command[9:])
             return
         reply, deadline = b"", time.monotonic() + _REPLY_SECONDS
-        while b":/>" not in reply.rpartition(command.encode())[2] and MAGIC not in reply and time.monotonic() < deadline:
+        while (
+            b":/>" not in reply.rpartition(command.encode())[2]
+            and MAGIC not in reply
+            and time.monotonic() < deadline
+        ):
             reply += port.read(port.in_waiting or 1)
             yield None
-        if b"Error" not in reply and any(word in reply for word in (b"Done", b"Ignored", b"Debug", b"Skipped", MAGIC)):
+        if b"Error" not in reply and any(
+            word in reply for word in (b"Done", b"Ignored", b"Debug", b"Skipped", MAGIC)
+        ):
             return
     if not reply:
-        raise SensorError(f"{port.port} does not answer '{command}'. Check that it is the command port, and press the board's reset button.")
-    raise SensorError(f"The radar refused '{command}': {reply[-200:].decode('ascii', 'replace').strip()!r}. Use a configuration made for its firmware, and press the board's reset button.")
+        raise SensorError(
+            f"{port.port} does not answer '{command}'. Check that it is the command "
+            "port, and press the board's reset button."
+        )
+    raise SensorError(
+        f"The radar refused '{command}': {reply[-200:].decode('ascii', 'replace').strip()!r}. Use a "
+        "configuration made for its firmware, and press the board's reset button."
+    )
 
 
 @dataclass(frozen=True)
@@ -113,7 +130,10 @@ class TiRadar:
         if self.data_port:
             return self.command_port, self.data_port
         if len(found := board_ports()) != 2:
-            raise SensorError(f"Found {len(found) // 2} TI boards. Plug in one, or name its ports with data_port and command_port.")
+            raise SensorError(
+                f"Found {len(found) // 2} TI boards. Plug in one, or name its ports "
+                "with data_port and command_port."
+            )
         return self.command_port or found[0], found[1]
 
     def frames(self) -> Frames:
@@ -130,11 +150,17 @@ class TiRadar:
                         yield from _send(console, command)
                 yield from self._read(data)
         except (OSError, ValueError) as error:
-            raise SensorError(f"Lost the radar on {data_name} ({error}). Check its cable, and that no other program has the port.") from error
+            raise SensorError(
+                f"Lost the radar on {data_name} ({error}). Check its cable, and "
+                "that no other program has the port."
+            ) from error
 
     def _stop(self, console: serial.Serial) -> None:
         with suppress(OSError):
-            console.write(next((line for line in self.commands if line.startswith("sensorStop")), "sensorStop").encode() + b"\n")
+            console.write(
+                next((line for line in self.commands if line.startswith("sensorStop")), "sensorStop").encode()
+                + b"\n"
+            )
 
     def _read(self, port: serial.Serial) -> Frames:
         rest, received, last_packet = b"", 0, time.monotonic()
@@ -144,16 +170,27 @@ class TiRadar:
             received += len(chunk)
             if frames:
                 received, last_packet = 0, time.monotonic()
-            yield from (frame if isinstance(frame, FrameError) else Frame(time.time_ns(), frame) for frame in frames)
+            yield from (
+                frame if isinstance(frame, FrameError) else Frame(time.time_ns(), frame) for frame in frames
+            )
             yield None
         if received:
-            raise SensorError(f"{received} bytes came from {port.port}, but no packet. Check that it is the data port, and the baud rate ({port.baudrate}).")
-        raise SensorError(f"Nothing comes from {port.port}. To start the radar, set config; if it is set, press the board's reset button.")
+            raise SensorError(
+                f"{received} bytes came from {port.port}, but no packet. Check that it is the data "
+                f"port, and the baud rate ({port.baudrate})."
+            )
+        raise SensorError(
+            f"Nothing comes from {port.port}. To start the radar, set config; if it is "
+            "set, press the board's reset button."
+        )
 
 
 def open_radar(data_port: str, command_port: str, baud: int, config: str) -> Source:
     """A live radar. Without ports, it is looked for by its USB ids; without `config`, it must be running."""
     if config and data_port and not command_port:
-        raise SettingError("config is sent to the command port. Set command_port too; on a board with one port, to the same as data_port.")
+        raise SettingError(
+            "config is sent to the command port. Set command_port too; on a board "
+            "with one port, to the same as data_port."
+        )
     radar = TiRadar(data_port, command_port, baud, read_config(config) if config else [])
     return Source(f"the TI radar {data_port}".strip(), radar.frames, model="ti", live=True)

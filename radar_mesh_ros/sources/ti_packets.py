@@ -21,14 +21,19 @@ _CARTESIAN, _SIDE_INFO, _SCALED, _SPHERICAL, _COMPRESSED = 1, 7, 301, 1000, 1020
 _FLOAT_POINT = np.dtype([("place", "<f4", (3,)), ("velocity", "<f4")])
 _FIXED_POINT = np.dtype([("bins", "<i2", (2,)), ("peak", "<u2"), ("xyz", "<i2", (3,))])
 _SCALED_POINT = np.dtype([("xyz", "<i2", (3,)), ("doppler", "<i2"), ("snr", "u1"), ("noise", "u1")])
-_COMPRESSED_POINT = np.dtype([("elevation", "i1"), ("azimuth", "i1"), ("doppler", "<i2"), ("range", "<u2"), ("snr", "<u2")])
+_COMPRESSED_POINT = np.dtype(
+    [("elevation", "i1"), ("azimuth", "i1"), ("doppler", "<i2"), ("range", "<u2"), ("snr", "<u2")]
+)
 
 
 class DamagedPacketError(FrameError):
     """Bytes were lost or changed on the way."""
 
     def __init__(self) -> None:
-        super().__init__("A TI packet is damaged. If many are, check the cable and the baud rate, and turn off heat maps in guiMonitor.")
+        super().__init__(
+            "A TI packet is damaged. If many are, check the cable and the baud rate, "
+            "and turn off heat maps in guiMonitor."
+        )
 
 
 def _table(payload: bytes, preamble: str, row: "np.dtype[Any]") -> tuple[tuple[Any, ...], Any]:
@@ -51,7 +56,11 @@ def _columns(tlvs: dict[int, bytes], sdk: int) -> list[Floats] | None:
         return [rows["xyz"] * metres, rows["snr"] * decibels, rows["doppler"] * speed]
     if _COMPRESSED in tlvs:
         (tilt, turn, speed, metres, ratio), rows = _table(tlvs[_COMPRESSED], "<5f", _COMPRESSED_POINT)
-        return [_from_spherical(rows["range"] * metres, rows["azimuth"] * turn, rows["elevation"] * tilt), rows["snr"] * ratio, rows["doppler"] * speed]
+        return [
+            _from_spherical(rows["range"] * metres, rows["azimuth"] * turn, rows["elevation"] * tilt),
+            rows["snr"] * ratio,
+            rows["doppler"] * speed,
+        ]
     if _CARTESIAN in tlvs and sdk < 3:
         (count, fraction_bits), rows = _table(tlvs[_CARTESIAN], "<2H", _FIXED_POINT)
         if count != len(rows) or fraction_bits > 15:
@@ -59,10 +68,18 @@ def _columns(tlvs: dict[int, bytes], sdk: int) -> list[Floats] | None:
         return [rows["xyz"] / 2**fraction_bits, rows["peak"]]
     if _CARTESIAN in tlvs or _SPHERICAL in tlvs:
         _, rows = _table(tlvs.get(_CARTESIAN, tlvs.get(_SPHERICAL, b"")), "", _FLOAT_POINT)
-        snr = _table(tlvs[_SIDE_INFO], "", np.dtype([("snr", "<i2"), ("noise", "<i2")]))[1]["snr"] / 10 if _SIDE_INFO in tlvs else np.ones(len(rows))
+        snr = (
+            _table(tlvs[_SIDE_INFO], "", np.dtype([("snr", "<i2"), ("noise", "<i2")]))[1]["snr"] / 10
+            if _SIDE_INFO in tlvs
+            else np.ones(len(rows))
+        )
         if len(snr) != len(rows):
             raise DamagedPacketError
-        return [rows["place"] if _CARTESIAN in tlvs else _from_spherical(*rows["place"].T), snr, rows["velocity"]]
+        return [
+            rows["place"] if _CARTESIAN in tlvs else _from_spherical(*rows["place"].T),
+            snr,
+            rows["velocity"],
+        ]
     return None
 
 
@@ -82,7 +99,10 @@ def _read_packet(packet: bytes) -> tuple[Floats, int]:
         if (columns := _columns(tlvs, version >> 24)) is not None:
             return np.column_stack([from_right_forward_up(columns[0]), *columns[1:]]).astype(np.float32), end
     if detections:
-        raise FrameError(f"The radar detects points but sends none that can be read (TLV types {sorted(tlvs)}). Turn points on in guiMonitor, or use the out-of-box firmware.")
+        raise FrameError(
+            f"The radar detects points but sends none that can be read (TLV types {sorted(tlvs)}). Turn "
+            "points on in guiMonitor, or use the out-of-box firmware."
+        )
     return np.zeros((0, 4), np.float32), end
 
 

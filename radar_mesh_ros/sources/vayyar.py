@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 from websockets.exceptions import WebSocketException
-from websockets.sync.client import ClientConnection, connect
+from websockets.sync.client import connect
+from websockets.sync.connection import Connection
 from websockets.uri import parse_uri
 
 from ..errors import FrameError, SensorError, SettingError
@@ -23,11 +24,11 @@ _POLL = 0.1
 _START_SECONDS, _SILENCE = 30.0, 4.0
 
 
-def _command(socket: ClientConnection, name: str, payload: dict[str, Any]) -> None:
+def _command(socket: Connection, name: str, payload: dict[str, Any]) -> None:
     socket.send(json.dumps({"Type": "COMMAND", "ID": name, "Payload": payload}))
 
 
-def _ask(socket: ClientConnection) -> None:
+def _ask(socket: Connection) -> None:
     socket.send(json.dumps({"Type": "QUERY", "ID": "BINARY_DATA"}))
 
 
@@ -35,7 +36,7 @@ def _ask(socket: ClientConnection) -> None:
 class _Session:
     """One connection, and what the engine has said on it."""
 
-    socket: ClientConnection
+    socket: Connection
     height: float
     room: tuple[float, ...] = ROOM
     status: str = "none"
@@ -66,7 +67,10 @@ class _Session:
                 _ask(self.socket)
                 yield self._frame(message)
                 deadline = time.monotonic() + _SILENCE
-        raise SensorError(f"The Vayyar engine sends no frames (its status: {self.status}). Check that the sensor is plugged into it.")
+        raise SensorError(
+            f"The Vayyar engine sends no frames (its status: {self.status}). Check "
+            "that the sensor is plugged into it."
+        )
 
     def _note(self, text: str) -> None:
         """Keep the status, and the room that is really in force. Other replies are of no account."""
@@ -81,7 +85,9 @@ class _Session:
         try:
             _, arrays = decode(message)
             if IMAGE not in arrays:
-                raise FrameError(f"The Vayyar engine sent no {IMAGE}. Close any other client that sets its outputs.")
+                raise FrameError(
+                    f"The Vayyar engine sent no {IMAGE}. Close any other client that sets its outputs."
+                )
             return Frame(time.time_ns(), tensor_points(arrays[IMAGE], self.height, self.room))
         except FrameError as error:
             return error
@@ -92,18 +98,31 @@ def open_engine(url: str, mount: Mount) -> Source:
     try:
         parse_uri(url)
     except (WebSocketException, ValueError) as error:
-        raise SettingError(f"url is '{url}'. Give the engine's address, like ws://127.0.0.1:1234/.") from error
+        raise SettingError(
+            f"url is '{url}'. Give the engine's address, like ws://127.0.0.1:1234/."
+        ) from error
 
     def frames() -> Frames:
         try:
             # No proxy: an `http_proxy` meant for the internet must not be sent a view of the room.
-            with connect(url, proxy=None, compression=None, open_timeout=2, close_timeout=1, ping_interval=None, max_size=_MAX_MESSAGE) as socket:
+            with connect(
+                url,
+                proxy=None,
+                compression=None,
+                open_timeout=2,
+                close_timeout=1,
+                ping_interval=None,
+                max_size=_MAX_MESSAGE,
+            ) as socket:
                 try:
                     yield from _Session(socket, mount.height).frames()
                 finally:
                     with suppress(WebSocketException, OSError):
                         _command(socket, "STOP", {})
         except (WebSocketException, OSError) as error:
-            raise SensorError(f"No connection to the Vayyar engine at {url} ({error}). Check that it is running, and its address.") from error
+            raise SensorError(
+                f"No connection to the Vayyar engine at {url} ({error}). Check that "
+                "it is running, and its address."
+            ) from error
 
     return Source(f"the Vayyar engine at {url}", frames, mount, live=True)

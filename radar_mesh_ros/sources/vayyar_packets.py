@@ -40,7 +40,10 @@ def decode(message: bytes) -> tuple[str, dict[str, NDArray[Any]]]:
             arrays[name] = np.frombuffer(message, _TYPES[code], math.prod(shape), position).reshape(shape)
             position += arrays[name].nbytes
     except (struct.error, ValueError) as error:
-        raise FrameError(f"A message of the Vayyar engine is malformed ({error}). Check that the address is an EVK engine's.") from error
+        raise FrameError(
+            f"A message of the Vayyar engine is malformed ({error}). Check that "
+            "the address is an EVK engine's."
+        ) from error
     return identity, arrays
 
 
@@ -53,11 +56,25 @@ def tensor_points(tensor: NDArray[Any], height: float, room: Sequence[float] = R
         room: Limits as in `ROOM`, which are the centres of the outermost voxels.
     """
     low, high = np.reshape(room, (3, 2)).T
-    steps = (high - low) / (np.array(tensor.shape) - 1) if tensor.ndim == 3 and min(tensor.shape) > 1 else np.zeros(3)
-    if not (steps.min() > 0 and steps.max() <= 0.3 and 0.75 < steps[0] / steps[1] < 1.33) or tensor.size > MAX_POINTS:
-        raise FrameError(f"A tensor of shape {tensor.shape} does not fit the room {tuple(room)} as x (right), y (range), z. M4Human's is {SHAPE}.")
+    steps = (
+        (high - low) / (np.array(tensor.shape) - 1)
+        if tensor.ndim == 3 and min(tensor.shape) > 1
+        else np.zeros(3)
+    )
+    if (
+        not (steps.min() > 0 and steps.max() <= 0.3 and 0.75 < steps[0] / steps[1] < 1.33)
+        or tensor.size > MAX_POINTS
+    ):
+        raise FrameError(
+            f"A tensor of shape {tensor.shape} does not fit the room {tuple(room)} as x "
+            f"(right), y (range), z. M4Human's is {SHAPE}."
+        )
     with np.errstate(over="ignore", invalid="ignore"):
-        values = (np.abs(tensor) if tensor.dtype.kind == "c" else tensor).astype(np.float32, "C", copy=False).ravel()
+        values = (
+            (np.abs(tensor) if tensor.dtype.kind == "c" else tensor)
+            .astype(np.float32, "C", copy=False)
+            .ravel()
+        )
         kept = np.flatnonzero((values > 0) | (values < 0))
     xyz = np.stack(np.unravel_index(kept, tensor.shape), 1) * steps + low - (0, 0, height)
     return np.column_stack([from_right_forward_up(xyz), values[kept]]).astype(np.float32)

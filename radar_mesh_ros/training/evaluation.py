@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import spearmanr
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 from ..body.person import Person
 from ..body.skeleton import JOINT, JOINTS, LIMB_JOINTS
 from ..perception.pipeline import Pipeline
@@ -22,7 +22,7 @@ COVERAGE = 0.9
 _WRISTS = [JOINT["left_wrist"], JOINT["right_wrist"]]
 
 
-def _mean(values: Sequence[float] | Floats, scale: float = 1.0) -> float | None:
+def _mean(values: Sequence[float] | Floats | Bools, scale: float = 1.0) -> float | None:
     known = np.asarray(values, float)
     known = known[np.isfinite(known)]
     return round(float(known.mean()) * scale, 4 if scale == 1 else 1) if known.size else None
@@ -47,7 +47,10 @@ class Tally:
         ids: dict[int, int] = {}
         entered: dict[int, float] = {}
         for frame, people in enumerate(reports):
-            pairs = _match(scene.mount.to_floor(truth[:, frame, 0]), scene.mount.to_floor(np.array([p.joints[0] for p in people]).reshape(-1, 3)))
+            pairs = _match(
+                scene.mount.to_floor(truth[:, frame, 0]),
+                scene.mount.to_floor(np.array([p.joints[0] for p in people]).reshape(-1, 3)),
+            )
             in_view = np.flatnonzero(margins[:, frame] >= 0).tolist()
             series["false"].append(len(people) > len(pairs))
             if in_view:
@@ -62,7 +65,9 @@ class Tally:
                         series["start"].append(scene.stamps[frame] - entered[index])
                     self.id_switches += ids.setdefault(index, person.id) != person.id
                     ids[index] = person.id
-                    self.errors.append(np.linalg.norm(person.joints - truth[index, frame], axis=1) * comparable)
+                    self.errors.append(
+                        np.linalg.norm(person.joints - truth[index, frame], axis=1) * comparable
+                    )
                     self.radii.append(person.joint_radius)
                     series["speed"].append(float(np.linalg.norm(person.velocity - velocities[index, frame])))
         series["never"].append(len(entered.keys() - ids.keys()))
@@ -75,7 +80,11 @@ class Tally:
 
     def figures(self) -> dict[str, Any]:
         """Errors in millimetres without any alignment, and shares from 0 to 1."""
-        errors, radii, series = np.reshape(self.errors, (-1, JOINTS)), np.reshape(self.radii, (-1, JOINTS)), self.series
+        errors, radii, series = (
+            np.reshape(self.errors, (-1, JOINTS)),
+            np.reshape(self.radii, (-1, JOINTS)),
+            self.series,
+        )
         known = np.isfinite(errors)
         figures = {
             "frames": len(series["false"]),
@@ -93,7 +102,9 @@ class Tally:
             "people_never_detected": int(sum(series["never"])) if series["detected"] else None,
             "id_switches_per_minute": round(self.id_switches * 60 / self.seconds, 2) if self.errors else None,
             "radius_coverage": _mean(self.radius_ratios() <= 1),
-            "radius_rank_correlation": round(float(spearmanr(errors[known], radii[known])[0]), 2) if known.any() else None,
+            "radius_rank_correlation": round(float(spearmanr(errors[known], radii[known])[0]), 2)
+            if known.any()
+            else None,
         }
         return {name: value for name, value in figures.items() if value is not None}
 
@@ -105,13 +116,18 @@ def _match(truth: Floats, reported: Floats) -> dict[int, int]:
     return {int(true): int(found) for true, found in pairs if gaps[true, found] < MATCH_RADIUS}
 
 
-def evaluate(model: str | Path, scenes: Iterable[Scene], body_model: str = "") -> dict[tuple[str, str, str], Tally]:
+def evaluate(
+    model: str | Path, scenes: Iterable[Scene], body_model: str = ""
+) -> dict[tuple[str, str, str], Tally]:
     """A tally for each dataset, origin and kind of scene. Every scene starts with no memory."""
     tallies: dict[tuple[str, str, str], Tally] = defaultdict(Tally)
     for scene in scenes:
         pipeline = Pipeline(model, scene.mount.height, scene.mount.pitch, body_model=body_model)
         pelvises = scene.mount.to_floor(scene.labels.joints[:, :, 0])
-        margins = np.reshape([pipeline.model.manifest.design.grid.margin(xy) for xy in pelvises.reshape(-1, 3)], pelvises.shape[:2])
+        margins = np.reshape(
+            [pipeline.model.manifest.design.grid.margin(xy) for xy in pelvises.reshape(-1, 3)],
+            pelvises.shape[:2],
+        )
         reports = (pipeline.step(frame.points, frame.stamp) for frame in scene.frames())
         tallies[scene.tags["dataset"], scene.tags["origin"], scene.tags["kind"]].add(scene, reports, margins)
     return tallies
@@ -119,4 +135,7 @@ def evaluate(model: str | Path, scenes: Iterable[Scene], body_model: str = "") -
 
 def report(tallies: dict[tuple[str, str, str], Tally], split: str) -> list[dict[str, Any]]:
     """The figures of `evaluate`, each labelled with what it was measured on."""
-    return [{"dataset": dataset, "origin": origin, "split": split, "scenes": kind, **tally.figures()} for (dataset, origin, kind), tally in tallies.items()]
+    return [
+        {"dataset": dataset, "origin": origin, "split": split, "scenes": kind, **tally.figures()}
+        for (dataset, origin, kind), tally in tallies.items()
+    ]

@@ -15,9 +15,14 @@ from .evaluation import COVERAGE, evaluate, report
 from .onnx_export import write_model
 from .run import Run
 
+UNSEEN = "validate-unseen"
+
 
 def _scenes(dataset: str, split: str) -> Iterator[Scene]:
-    return map(load_scene, tqdm(scene_paths(Path(dataset), split), f"score {Path(dataset).name}/{split}", unit="scene"))
+    return map(
+        load_scene,
+        tqdm(scene_paths(Path(dataset), split), f"score {Path(dataset).name}/{split}", unit="scene"),
+    )
 
 
 def export(run: Run, output: Path, scored_splits: list[str]) -> None:
@@ -26,13 +31,22 @@ def export(run: Run, output: Path, scored_splits: list[str]) -> None:
     datasets, body_model = run.plan.datasets, run.plan.body_model
     with replacing(output) as folder:
         write_model(run.trained_networks(), run.manifest, folder)
+        # Every user is a stranger to the model, and its errors on people it has learnt are far smaller.
+        strangers = [(dataset, UNSEEN) for dataset in datasets if Path(dataset, UNSEEN).is_dir()]
         scales = []
-        for dataset in datasets:
-            ratios = np.concatenate([tally.radius_ratios() for tally in evaluate(folder, _scenes(dataset, "validate"), body_model).values()])
+        for dataset, split in strangers or [(dataset, "validate") for dataset in datasets]:
+            ratios = np.concatenate(
+                [
+                    tally.radius_ratios()
+                    for tally in evaluate(folder, _scenes(dataset, split), body_model).values()
+                ]
+            )
             if not ratios.size:
-                raise ModelError(f"The model finds nobody in {dataset}/validate. Train it for longer.")
+                raise ModelError(f"The model finds nobody in {dataset}/{split}. Train it for longer.")
             scales.append(np.quantile(ratios, COVERAGE))
-        manifest = replace(Model(folder).manifest, radius_scale=round(float(np.exp(np.log(scales).mean())), 3))
+        manifest = replace(
+            Model(folder).manifest, radius_scale=round(float(np.exp(np.log(scales).mean())), 3)
+        )
         manifest.save(folder)
         accuracy = [
             row

@@ -45,7 +45,9 @@ class _SampledTask:
             scene = load_scene(corpus.draw(rng))
             samples += self.samples(mirrored(scene) if rng.random() < 0.5 else scene, rng)
             if (scenes := scenes + 1) == _BARREN_SCENES and not samples:
-                raise RecordingError("No scene has a person with radar points near them. Check the labels' axes and units.")
+                raise RecordingError(
+                    "No scene has a person with radar points near them. Check the labels' axes and units."
+                )
         return shuffled_batches(samples, size, rng)
 
 
@@ -60,7 +62,7 @@ class Localisation(_SampledTask):
         enough = 10 if self.design.radar == "tensor" else 2
         last_points = np.full(len(pelvises), -np.inf)
         periods = np.diff(scene.stamps, prepend=scene.stamps[0] - 0.1)
-        start = rng.integers(max(len(scene) - 96, 1))
+        start = int(rng.integers(max(len(scene) - 96, 1)))
         for frame in range(start, min(start + 96, len(scene))):
             cloud = clean(scene.frame_points(frame), scene.mount, self.design)
             inputs = views(cloud, periods[frame])
@@ -71,7 +73,10 @@ class Localisation(_SampledTask):
                 seen = pelvises[scene.stamps[frame] - last_points < _UNSEEN_SECONDS, frame]
                 seen = np.vstack([seen, np.full(3, 99, np.float32)])
                 distances = np.linalg.norm(cells - seen[:, :2, None, None], axis=1)
-                targets = {"distance": distances.min(0), "pelvis": np.moveaxis(seen[distances.argmin(0)], -1, 0)}
+                targets = {
+                    "distance": distances.min(0),
+                    "pelvis": np.moveaxis(seen[distances.argmin(0)], -1, 0),
+                }
                 yield {name: torch.tensor(value[0]) for name, value in inputs.items()} | {
                     name: torch.tensor(value) for name, value in targets.items()
                 }
@@ -79,7 +84,9 @@ class Localisation(_SampledTask):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """See `Task`."""
         distance = batch["distance"]
-        heat = self.network(**{name: value for name, value in batch.items() if name not in ("distance", "pelvis")})
+        heat = self.network(
+            **{name: value for name, value in batch.items() if name not in ("distance", "pelvis")}
+        )
         # Cells just beside a person are neither: their log odds are left to follow the peak's.
         at, away = distance < 0.16, distance > 0.35
         peaks = binary_cross_entropy_with_logits(heat[:, 0], at.float(), (at | away).float(), reduction="sum")
@@ -97,13 +104,20 @@ class Segmentation(_SampledTask):
         truth, design = Truth.of(scene), self.design
         for frame in rng.integers(len(scene), size=4):
             cloud = clean(scene.frame_points(frame), scene.mount, design)
-            surfaces = [truth.reflecting(person, frame, self.body, scene.mount.antenna, not design.paper) for person in range(len(truth.joints))]
+            surfaces = [
+                truth.reflecting(person, frame, self.body, scene.mount.antenna, not design.paper)
+                for person in range(len(truth.joints))
+            ]
             for person, pelvis in enumerate(truth.joints[:, frame, 0]):
                 for _ in range(1 if design.paper else 2):
                     corner = design.grid.roi_corner(pelvis + rng.normal(0, 0.07, 3).astype(np.float32))
                     volume, inside, _ = roi_volume(cloud, corner)
                     if len(inside):
-                        label = self._occupancy(surfaces[person], corner) if design.paper else self._ownership(volume, surfaces, person, corner)
+                        label = (
+                            self._occupancy(surfaces[person], corner)
+                            if design.paper
+                            else self._ownership(volume, surfaces, person, corner)
+                        )
                         yield {"roi": torch.from_numpy(volume), "label": torch.from_numpy(label)}
 
     def _occupancy(self, surface: Floats, corner: Ints) -> Floats:
@@ -113,7 +127,7 @@ class Segmentation(_SampledTask):
         return label
 
     def _ownership(self, volume: Floats, surfaces: list[Floats], person: int, corner: Ints) -> Floats:
-        """(z, x / 2, y / 2) 1 within the radar's blur of this person and nearer nobody else; -1 where empty."""
+        """(z, x / 2, y / 2) 1 within the blur of this person and nearer nobody else; -1 where empty."""
         pairs = volume[:, ::2] + volume[:, 1::2]
         z, x, y = np.nonzero(pairs[..., ::2] + pairs[..., 1::2])
         places = self.design.grid.position(np.stack([2 * x + 0.5, 2 * y + 0.5, z]) + corner[:, None]).T
@@ -125,7 +139,11 @@ class Segmentation(_SampledTask):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """See `Task`."""
-        logits = self.network.coarse(batch["roi"]) if isinstance(self.network, FlatSegmenter) else self.network(batch["roi"])
+        logits = (
+            self.network.coarse(batch["roi"])
+            if isinstance(self.network, FlatSegmenter)
+            else self.network(batch["roi"])
+        )
         known = batch["label"] >= 0
         logits, label = logits[known].float(), batch["label"][known]
         scale, positive = (_LAMBDA_SEG, _POSITIVE_WEIGHT) if self.design.paper else (1.0, 1.0)

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -31,12 +32,26 @@ def to_onnx(network: nn.Module, inputs: dict[str, Tensor], batched: bool = False
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()), torch.no_grad():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
-            network.eval(), tuple(inputs.values()), input_names=list(inputs), dynamic_shapes=shapes, dynamo=True, opset_version=18, verbose=False
+            network.eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            dynamic_shapes=shapes,
+            dynamo=True,
+            opset_version=18,
+            verbose=False,
         )
     assert program is not None
-    model = program.model_proto
+    model: Any = program.model_proto
     # The exporter notes each node's source file, which would publish the trainer's folder names.
-    for part in (model, model.graph, *model.graph.node, *model.graph.value_info, *model.graph.input, *model.graph.output, *model.graph.initializer):
+    for part in (
+        model,
+        model.graph,
+        *model.graph.node,
+        *model.graph.value_info,
+        *model.graph.input,
+        *model.graph.output,
+        *model.graph.initializer,
+    ):
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     serialised: bytes = model.SerializeToString()
@@ -54,15 +69,15 @@ class _Confidence(nn.Module):
 
 
 class _Step(nn.Module):
-    def __init__(self, recovery: nn.Module, names: list[str]) -> None:
+    def __init__(self, recovery: Any, names: list[str]) -> None:
         super().__init__()
         self.recovery, self.names = recovery, names
 
     def forward(self, *values: Tensor) -> tuple[Tensor, Tensor]:
-        return self.recovery.step(dict(zip(self.names, values, strict=False)), values[-1])  # type: ignore[operator,no-any-return]
+        return self.recovery.step(dict(zip(self.names, values, strict=False)), values[-1])
 
 
-def network_to_onnx(name: str, network: nn.Module, design: Design) -> bytes:
+def network_to_onnx(name: str, network: Any, design: Design) -> bytes:
     """`localiser`, `segmenter` or `recovery`, as `Pipeline` runs it."""
     mount = Mount(1.0)
     if name == "localiser":
@@ -71,15 +86,20 @@ def network_to_onnx(name: str, network: nn.Module, design: Design) -> bytes:
     if name == "segmenter":
         return to_onnx(_Confidence(network), {"roi": torch.zeros(2, *VOLUME_SHAPE)}, batched=True)
     nobody = Reflection(1, State.SEEN, 1.0, 0, np.ones(3, np.float32), np.zeros((6, 0), np.float32))
-    inputs = {key: torch.tensor(np.stack([value] * 2)) for key, value in Describer(design)(nobody, mount).items()}
-    state = torch.zeros(2, network.state_size)  # type: ignore[arg-type]
+    inputs = {
+        key: torch.tensor(np.stack([value] * 2)) for key, value in Describer(design)(nobody, mount).items()
+    }
+    state = torch.zeros(2, network.state_size)
     return to_onnx(_Step(network, list(inputs)), inputs | {"state": state}, batched=True)
 
 
 def write_model(networks: Mapping[str, nn.Module], manifest: Manifest, folder: Path) -> None:
     """Write a model folder. Weight matrices are rounded to float16 in both formats, so they agree."""
     together = copy.deepcopy(nn.ModuleDict(networks)).cpu()
-    weights = {name: (value.half() if value.ndim > 1 else value).contiguous() for name, value in together.state_dict().items()}
+    weights = {
+        name: (value.half() if value.ndim > 1 else value).contiguous()
+        for name, value in together.state_dict().items()
+    }
     together.load_state_dict(weights)
     files = {WEIGHTS: safetensors.torch.save(weights)}
     for name, network in together.to(memory_format=torch.contiguous_format).items():  # type: ignore[call-overload]
@@ -87,4 +107,6 @@ def write_model(networks: Mapping[str, nn.Module], manifest: Manifest, folder: P
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    replace(manifest, sha256={name: hashlib.sha256(content).hexdigest() for name, content in files.items()}).save(folder)
+    replace(
+        manifest, sha256={name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    ).save(folder)

@@ -35,7 +35,9 @@ class _WindowTask:
         """See `Task`."""
         tracks = Tracks.joined([load_tracks(corpus.draw(rng), rng) for _ in range(size)])
         if not tracks.columns["posed"].all():
-            raise SettingError("The paper preset learns from meshes, and this data has only skeletons. Use --preset default.")
+            raise SettingError(
+                "The paper preset learns from meshes, and this data has only skeletons. Use --preset default."
+            )
         index = np.arange(len(tracks))
         track_start = np.maximum.accumulate(np.where(tracks.columns["context"][:, ELAPSED] == 0, index, 0))
         for last in rng.choice(np.flatnonzero(tracks.columns["matched"]), (_BLOCK_BATCHES, size)):
@@ -53,7 +55,7 @@ class _WindowTask:
     def targets(self, tracks: Tracks, frames: Ints, rng: np.random.Generator) -> dict[str, Floats]:
         """What is derived from the labels of (batch, window) frames."""
         surfaces = np.ones((frames.size, self.design.top_points, 5), np.float32)
-        for surface, frame in zip(surfaces, frames.flat, strict=True):
+        for surface, frame in zip(surfaces, frames.ravel().tolist(), strict=True):
             points = rng.permutation(self.mesh(tracks, frame, light=True))[: len(surface)]
             surface[:, :3] = points[farthest_first(points)] - tracks.columns["context"][frame, :3]
         pose = to_rotvec(tracks.columns["rel_rotmats"][frames[:, -1], 1:])
@@ -62,16 +64,22 @@ class _WindowTask:
     def smpl_losses(self, body: Tensor, pose_rotvecs: Tensor, batch: Batch) -> dict[str, Tensor]:
         """M4Human's loss on the last frame, and one for the outputs that the paper does not have."""
         estimate = Estimate.unpack(body)
-        true = {name: batch[name][:, -1] for name in ("joints", "rel_rotmats", "betas", "gender", "velocity", "joint_weights")}
+        true = {
+            name: batch[name][:, -1]
+            for name in ("joints", "rel_rotmats", "betas", "gender", "velocity", "joint_weights")
+        }
         with torch.autocast(body.device.type, enabled=False):
-            rest, true_rest = (rest_joints(self.body, betas, true["gender"]) for betas in (estimate.betas, true["betas"]))
+            rest, true_rest = (
+                rest_joints(self.body, betas, true["gender"]) for betas in (estimate.betas, true["betas"])
+            )
             errors = length(posed_joints(estimate, rest) - true["joints"])
             speed_error = mean(length(estimate.velocity - true["velocity"]), batch["matched"][:, -1])
             return {
                 "betas": 0.3 * l1_loss(estimate.betas, true["betas"]),
                 "pose": 15 * mse_loss(pose_rotvecs, batch["pose_rotvecs"]),
                 "orientation": mse_loss(estimate.rel_rotmats[:, 0], true["rel_rotmats"][:, 0]),
-                "translation": 10 * mse_loss(estimate.pelvis - rest[:, 0], true["joints"][:, 0] - true_rest[:, 0]),
+                "translation": 10
+                * mse_loss(estimate.pelvis - rest[:, 0], true["joints"][:, 0] - true_rest[:, 0]),
                 "gender": 0.5 * binary_cross_entropy_with_logits(estimate.gender_logit[:, 0], true["gender"]),
                 "extras": radius_loss(estimate.log_radius, errors, true["joint_weights"]) + speed_error,
             }
@@ -82,7 +90,9 @@ class Teaching(_WindowTask):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """See `Task`."""
-        body, pose = self.teacher.heads(self.teacher.shape(batch["surface"][:, 0]), batch["context"][:, 0, :3])
+        body, pose = self.teacher.heads(
+            self.teacher.shape(batch["surface"][:, 0]), batch["context"][:, 0, :3]
+        )
         return self.smpl_losses(body, pose, batch)
 
 
@@ -108,7 +118,11 @@ class Windowing(_WindowTask):
         moves = (vertices - self.mesh(tracks, before, light=False))[inside]
         size = int(np.prod(VOLUME_SHAPE))
         sums = np.stack([np.bincount(flat, axis, size) for axis in moves.T])
-        return (sums / np.maximum(np.bincount(flat, minlength=size), 1)).astype(np.float32).reshape(3, *VOLUME_SHAPE)
+        return (
+            (sums / np.maximum(np.bincount(flat, minlength=size), 1))
+            .astype(np.float32)
+            .reshape(3, *VOLUME_SHAPE)
+        )
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """See `Task`."""
@@ -116,6 +130,8 @@ class Windowing(_WindowTask):
         with torch.no_grad():
             taught = self.teacher.shape(batch["surface"].flatten(0, 1))
         return self.smpl_losses(window.body, window.pose_rotvecs, batch) | {
-            "distillation": LAMBDA_SHAPE * mse_loss(window.shape_tokens.flatten(0, 1).float(), taught.float()),
-            "flow": LAMBDA_MOTION * mse_loss(self.network.motion.flow(window.motion_levels).float(), batch["flow"]),
+            "distillation": LAMBDA_SHAPE
+            * mse_loss(window.shape_tokens.flatten(0, 1).float(), taught.float()),
+            "flow": LAMBDA_MOTION
+            * mse_loss(self.network.motion.flow(window.motion_levels).float(), batch["flow"]),
         }

@@ -25,7 +25,9 @@ def sideways_offset(scenes: Sequence[Scene]) -> float:
     offsets = []
     for scene in scenes:
         spine = scene.labels.joints[0, :, [JOINT["pelvis"], JOINT["neck"]], 1].mean(0)
-        offsets.append((scene.points[:, 1] - np.repeat(spine, np.diff(scene.offsets)))[scene.points[:, 0] > 0])
+        offsets.append(
+            (scene.points[:, 1] - np.repeat(spine, np.diff(scene.offsets)))[scene.points[:, 0] > 0]
+        )
     return float(np.median(np.concatenate(offsets)))
 
 
@@ -61,20 +63,29 @@ def moved(scene: Scene, frames: range, rng: np.random.Generator) -> Scene:
 def moved_copies(scene: Scene, copies: int, rng: np.random.Generator) -> Iterator[Scene]:
     """Enough moved excerpts to cover a scene about `copies` times."""
     for _ in range(round(copies * max(len(scene) / _EXCERPT_FRAMES, 1))):
-        start = int(np.clip(rng.integers(-_EXCERPT_FRAMES // 2, len(scene) - _EXCERPT_FRAMES // 2 + 1), 0, max(len(scene) - _EXCERPT_FRAMES, 0)))
+        start = int(
+            np.clip(
+                rng.integers(-_EXCERPT_FRAMES // 2, len(scene) - _EXCERPT_FRAMES // 2 + 1),
+                0,
+                max(len(scene) - _EXCERPT_FRAMES, 0),
+            )
+        )
         yield moved(scene, range(start, min(start + _EXCERPT_FRAMES, len(scene))), rng)
 
 
 def prepare_mars(folder: Path, copies: int) -> Iterator[tuple[str, Scene]]:
     """Scenes by their path in the dataset.
 
-    A subject without a training part is never trained on: their splits are `validate-unseen` and `test-unseen`.
+    A subject without a training part is kept apart, in `validate-unseen` and `test-unseen`.
     """
     subjects = sorted({path.parent for path in folder.rglob("timesplit") if "wooutlier" not in path.parts})
     parts = [pair for subject in subjects for pair in mars.read_subject(subject)]
     training = [scene for part, scene in parts if part == "train"]
     if not training:
-        raise RecordingError(f"Found no subject*/timesplit/kinect_data_train.csv under {folder}. Give the folder of the MARS repository.")
+        raise RecordingError(
+            f"Found no subject*/timesplit/kinect_data_train.csv under {folder}. Give "
+            "the folder of the MARS repository."
+        )
     shift = np.array([0, sideways_offset(training), 0], np.float32)
     known = {scene.tags["subject"] for scene in training}
     rng = np.random.default_rng(0)

@@ -25,15 +25,24 @@ class Recipe:
         """The learning rate."""
         if self.paper:
             return self.rate * 0.5 ** (5 * step // self.steps)
-        return self.rate * max(min((step + 1) / min(100, 0.1 * self.steps), 1, (self.steps - step) / (0.7 * self.steps)), 0)
+        return self.rate * max(
+            min((step + 1) / min(100, 0.1 * self.steps), 1, (self.steps - step) / (0.7 * self.steps)), 0
+        )
 
     def optimisers(self, network: nn.Module) -> list[torch.optim.Optimizer]:
         """Together they step every parameter."""
         if self.paper:
             return [torch.optim.Adam(network.parameters(), self.rate, weight_decay=1e-3)]
-        hidden = {name: p for name, p in network.named_parameters() if p.ndim > 1 and min(p.flatten(1).shape) >= 16 and "head" not in name}
+        hidden = {
+            name: p
+            for name, p in network.named_parameters()
+            if p.ndim > 1 and min(p.flatten(1).shape) >= 16 and "head" not in name
+        }
         others = [p for name, p in network.named_parameters() if name not in hidden]
-        return [Muon(hidden.values(), self.rate), torch.optim.AdamW(others, self.rate, (0.9, 0.98), weight_decay=0.01)]
+        return [
+            Muon(hidden.values(), self.rate),
+            torch.optim.AdamW(others, self.rate, (0.9, 0.98), weight_decay=0.01),
+        ]
 
 
 def recipes(design: Design, frames: int) -> dict[str, Recipe]:
@@ -63,15 +72,23 @@ class Muon(torch.optim.Optimizer):
         """Update from the gradients in place."""
         for group in self.param_groups:
             for weight in group["params"]:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight)).lerp_(weight.grad, 0.05)
+                momentum = (
+                    self.state[weight]
+                    .setdefault("momentum", torch.zeros_like(weight))
+                    .lerp_(weight.grad, 0.05)
+                )
                 direction = _orthogonal(weight.grad.lerp(momentum, 0.95).flatten(1))
                 # Scaled to the size of an Adam update, so that both take the same rate.
-                weight.mul_(1 - 0.05 * group["lr"]).sub_(direction.view_as(weight), alpha=0.2 * group["lr"] * max(direction.shape) ** 0.5)
+                weight.mul_(1 - 0.05 * group["lr"]).sub_(
+                    direction.view_as(weight), alpha=0.2 * group["lr"] * max(direction.shape) ** 0.5
+                )
 
 
 def has_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 is faster than float32 here."""
-    return bool(torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported())
+    return bool(
+        torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
+    )
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

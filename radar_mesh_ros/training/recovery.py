@@ -26,14 +26,22 @@ def _stiffness() -> Tensor:
 
     Positions say nothing of twist, hands or feet. A hinge keeps its own axis and is otherwise free.
     """
-    free = {"pelvis": [0, 0, 0], "knee": [1, 0, 0], "elbow": [0, 1, 0], "hip": [0.2, 0, 0], "shoulder": [0, 0, 0.02], "collar": [0.3] * 3}
+    free = {
+        "pelvis": [0, 0, 0],
+        "knee": [1, 0, 0],
+        "elbow": [0, 1, 0],
+        "hip": [0.2, 0, 0],
+        "shoulder": [0, 0, 0.02],
+        "collar": [0.3] * 3,
+    }
     return torch.tensor([free.get(name.split("_")[-1], [0.6] * 3) for name in JOINT])[:, None]
 
 
 def rest_joints(body: BodyModel, betas: Tensor, male: Tensor) -> Tensor:
     """(..., 22, 3) rest skeletons [m] of (..., beta) shapes, mixing the templates by (...) `male`."""
     female, man = (
-        betas.new_tensor(template.rest) + (betas @ betas.new_tensor(template.rest_dirs).flatten(0, 1).T).unflatten(-1, (JOINTS, 3))
+        betas.new_tensor(template.rest)
+        + (betas @ betas.new_tensor(template.rest_dirs).flatten(0, 1).T).unflatten(-1, (JOINTS, 3))
         for template in (body.female, body.male)
     )
     return female.lerp(man, male[..., None, None])
@@ -91,7 +99,9 @@ class Recurrence:
             # Real recordings are few: lose points, shake the rest, and sometimes lose Doppler or intensity.
             if rng.random() < 0.08:
                 points[..., POINT_FEATURES.index("level")] = np.sqrt(0.5)  # the level of equal ranks
-            points[..., :4] += rng.standard_normal(points[..., :4].shape, np.float32) * rng.uniform(0, [0.015, 0.03, 0.04, 0.08])
+            points[..., :4] += rng.standard_normal(points[..., :4].shape, np.float32) * rng.uniform(
+                0, [0.015, 0.03, 0.04, 0.08]
+            )
             points *= points[..., -1:] * (rng.random(points[..., :1].shape) > rng.uniform(-0.2, 0.5))
             points[..., _DOPPLER] *= rng.random() > 0.15
         return tracks
@@ -99,7 +109,9 @@ class Recurrence:
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """See `Task`."""
         context = batch["context"]
-        memory = context.new_zeros(len(context), self.network.state_size) if self._memory is None else self._memory
+        memory = (
+            context.new_zeros(len(context), self.network.state_size) if self._memory is None else self._memory
+        )
         bodies, memory = self.network(batch, memory)
         self._memory = memory.detach()
         with torch.autocast(context.device.type, enabled=False):
@@ -108,19 +120,27 @@ class Recurrence:
     def _terms(self, estimate: Estimate[Tensor], batch: Batch) -> dict[str, Tensor]:
         matched, gender = batch["matched"], estimate.gender_logit[..., 0]
         posed, weights = matched * batch["posed"], matched[..., None] * batch["joint_weights"]
-        misses = posed_joints(estimate, rest_joints(self.body, estimate.betas, gender.detach().sigmoid())) - batch["joints"]
+        misses = (
+            posed_joints(estimate, rest_joints(self.body, estimate.betas, gender.detach().sigmoid()))
+            - batch["joints"]
+        )
         errors = length(misses)
         going_on = (batch["context"][:, 1:, ELAPSED] > 0) * matched[:, :-1]
         turns = length((estimate.rel_rotmats - batch["rel_rotmats"]).flatten(-2))
-        strain = (estimate.rel_rotmats - torch.eye(3, device=gender.device)).square() * _stiffness().to(gender.device)
+        strain = (estimate.rel_rotmats - torch.eye(3, device=gender.device)).square() * _stiffness().to(
+            gender.device
+        )
         return {
             "joints": 10 * mean(errors, weights),
             "jitter": 4 * mean(length(misses.diff(dim=1)), weights[:, 1:] * going_on[..., None]),
             "orientation": 0.25 * mean(turns[..., 0], posed),
             "pose": 0.8 * mean(turns[..., 1:].mean(-1), posed),
             "betas": 0.1 * mean((estimate.betas - batch["betas"]).abs().mean(-1), posed),
-            "gender": 0.05 * mean(binary_cross_entropy_with_logits(gender, batch["gender"], reduction="none"), posed),
+            "gender": 0.05
+            * mean(binary_cross_entropy_with_logits(gender, batch["gender"], reduction="none"), posed),
             "velocity": 0.3 * mean(length(estimate.velocity - batch["velocity"]), matched),
             "radius": 0.5 * radius_loss(estimate.log_radius, errors, weights),
-            "prior": mean(0.1 * strain.sum((-3, -2, -1)) + 0.02 * estimate.betas.square().mean(-1), matched - posed),
+            "prior": mean(
+                0.1 * strain.sum((-3, -2, -1)) + 0.02 * estimate.betas.square().mean(-1), matched - posed
+            ),
         }

@@ -58,7 +58,9 @@ def _survey(dataset: Path, body: BodyModel) -> dict[str, Any]:
     sample = [load_scene(path) for path in paths[:: max(len(paths) // 50, 1)]]
     tags = sample[0].tags
     if tags.get("body", body.kind.name) != body.kind.name:
-        raise SettingError(f"{dataset} is labelled with the {tags['body']} body. Give the --body-model that made it.")
+        raise SettingError(
+            f"{dataset} is labelled with the {tags['body']} body. Give the --body-model that made it."
+        )
     busiest = max(sample, key=lambda scene: len(scene.points) / len(scene))
     frames = 0
     for path in paths:
@@ -66,8 +68,12 @@ def _survey(dataset: Path, body: BodyModel) -> dict[str, Any]:
             frames += len(file["stamps"])
     return {key: tags[key] for key in ("dataset", "origin", "credit") if key in tags} | {
         "frames": frames,
-        "frame_rate": round(1 / float(np.median(np.concatenate([np.diff(scene.stamps) for scene in sample])))),
-        "radar": "tensor" if kind_of(np.diff(busiest.offsets).tolist(), busiest.points[:, 1]) == "tensor" else "points",
+        "frame_rate": round(
+            1 / float(np.median(np.concatenate([np.diff(scene.stamps) for scene in sample])))
+        ),
+        "radar": "tensor"
+        if kind_of(np.diff(busiest.offsets).tolist(), busiest.points[:, 1]) == "tensor"
+        else "points",
     }
 
 
@@ -82,7 +88,9 @@ class Run:
                 raise ModelError(f"{folder} is in run format {saved['format']}. Upgrade radar_mesh_ros.")
             self.plan, self.manifest = Plan(**saved["plan"]), Manifest.from_dict(saved["manifest"])
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise ModelError(f"{folder} is not a training run ({error!r}). Give the -o folder of `radar-mesh train`.") from error
+            raise ModelError(
+                f"{folder} is not a training run ({error!r}). Give the -o folder of `radar-mesh train`."
+            ) from error
         self.body = load_body(self.plan.body_model)
 
     @classmethod
@@ -90,23 +98,36 @@ class Run:
         """Make a run, or open the one that the same plan made."""
         if not (folder / _PLAN).exists():
             if folder.exists() and any(folder.iterdir()):
-                raise RecordingError(f"{folder} is not empty, and is not a training run. Choose another folder.")
+                raise RecordingError(
+                    f"{folder} is not empty, and is not a training run. Choose another folder."
+                )
             body = load_body(plan.body_model)
             surveys = [_survey(Path(dataset), body) for dataset in plan.datasets]
             for dataset in plan.datasets:
                 scene_paths(Path(dataset), "validate")
             radars = {survey["radar"] for survey in surveys}
             if len(radars) > 1:
-                raise SettingError("Some of these datasets are tensors and some sparse points. Train a model for each kind.")
+                raise SettingError(
+                    "Some of these datasets are tensors and some sparse points. Train a model for each kind."
+                )
             design = Design("paper" if plan.preset == "paper" else "default", radars.pop())
             if unknown := plan.steps.keys() - recipes(design, 1).keys():
-                raise SettingError(f"--steps names {', '.join(unknown)}; the networks are {', '.join(recipes(design, 1))}.")
+                raise SettingError(
+                    f"--steps names {', '.join(unknown)}; the networks are {', '.join(recipes(design, 1))}."
+                )
             manifest = Manifest(design, min(survey["frame_rate"] for survey in surveys), body.kind, surveys)
             with replacing(folder / _PLAN) as path:
-                path.write_text(json.dumps({"format": FORMAT, "plan": asdict(plan), "manifest": manifest.to_dict()}, indent=2))
+                path.write_text(
+                    json.dumps(
+                        {"format": FORMAT, "plan": asdict(plan), "manifest": manifest.to_dict()}, indent=2
+                    )
+                )
         run = cls(folder)
         if run.plan != plan:
-            raise SettingError(f"{folder} was started with other settings, {asdict(run.plan)}. Repeat those, or choose another folder.")
+            raise SettingError(
+                f"{folder} was started with other settings, {asdict(run.plan)}. "
+                "Repeat those, or choose another folder."
+            )
         return run
 
     def train(self, device: torch.device) -> None:
@@ -115,11 +136,23 @@ class Run:
         torch.manual_seed(self.plan.seed)
         networks = build(design)
         frames = sum(survey["frames"] for survey in self.manifest.training_data)
-        scenes = [Corpus([scene_paths(Path(d), split) for d in self.plan.datasets]) for split in ("train", "validate")]
+        scenes = [
+            Corpus([scene_paths(Path(d), split) for d in self.plan.datasets])
+            for split in ("train", "validate")
+        ]
         for name, recipe in recipes(design, frames).items():
             corpora = scenes if name in _STAGE_1 else self._tracks(networks, scenes)
-            recipe = replace(recipe, steps=self.plan.steps.get(name, recipe.steps), batch=self.plan.batch or recipe.batch)
-            Trainer(networks[name], self._task(name, networks), recipe, self.folder / f"{name}.pt", device, self.plan.seed).fit(*corpora)
+            recipe = replace(
+                recipe, steps=self.plan.steps.get(name, recipe.steps), batch=self.plan.batch or recipe.batch
+            )
+            Trainer(
+                networks[name],
+                self._task(name, networks),
+                recipe,
+                self.folder / f"{name}.pt",
+                device,
+                self.plan.seed,
+            ).fit(*corpora)
 
     def _task(self, name: str, networks: nn.ModuleDict) -> Task:
         design, network = self.manifest.design, networks[name]
@@ -137,7 +170,9 @@ class Run:
         """Run the exported stage 1 over every scene, once, as a robot would."""
         cache = self.folder / "tracks"
         trained_at = max((self.folder / f"{name}.pt").stat().st_mtime for name in _STAGE_1)
-        if cache.exists() and (not (cache / "stage1").exists() or (cache / "stage1").stat().st_mtime < trained_at):
+        if cache.exists() and (
+            not (cache / "stage1").exists() or (cache / "stage1").stat().st_mtime < trained_at
+        ):
             shutil.rmtree(cache)
         if not cache.exists():
             with replacing(cache / "stage1") as folder:
@@ -153,13 +188,18 @@ class Run:
                         save_tracks(extract_tracks(load_scene(path), extractor, self.manifest.design), file)
                 groups.append([file for file in files if file.stat().st_size])
                 if not groups[-1]:
-                    raise ModelError(f"Stage 1 finds nobody in {paths[0].parent}. Train the localiser for more steps, in a new run.")
+                    raise ModelError(
+                        f"Stage 1 finds nobody in {paths[0].parent}. Train the localiser "
+                        "for more steps, in a new run."
+                    )
             corpora.append(Corpus(groups))
         return corpora
 
     def trained_networks(self) -> dict[str, nn.Module]:
         """What a model needs, with the weights of the latest checkpoints."""
-        networks = {name: network for name, network in build(self.manifest.design).items() if name != "teacher"}
+        networks = {
+            name: network for name, network in build(self.manifest.design).items() if name != "teacher"
+        }
         for name, network in networks.items():
             network.load_state_dict(load_checkpoint(self.folder / f"{name}.pt")["network"])
         return networks

@@ -20,8 +20,8 @@ class Corpus:
 
     def draw(self, rng: np.random.Generator) -> Path:
         """A random file."""
-        group = self.groups[rng.integers(len(self.groups))]
-        return group[rng.integers(len(group))]
+        group = self.groups[int(rng.integers(len(self.groups)))]
+        return group[int(rng.integers(len(group)))]
 
 
 class Task(Protocol):
@@ -38,4 +38,7 @@ def shuffled_batches(samples: Sequence[Batch], size: int, rng: np.random.Generat
     """Stack samples into batches, in a random order."""
     order = rng.permutation(len(samples))
     for start in range(0, len(order) - size + 1, size):
-        yield {name: torch.stack([samples[index][name] for index in order[start : start + size]]) for name in samples[0]}
+        yield {
+            name: torch.stack([samples[index][name] for index in order[start : start + size]])
+            for name in samples[0]
+        }

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,9 +13,9 @@ from ..arrays import Floats, Ints
 from ..body.person import State
 from ..body.skeleton import MIRRORED, mirror_pose
 from ..files import replacing
+from ..perception.design import Design
 from ..perception.extractor import Extractor
 from ..perception.roi import CONTEXT, VOLUME_SHAPE, Describer
-from ..perception.design import Design
 from ..sources.scenes import Scene
 from .task import Batch
 from .truth import FLIP, Truth
@@ -82,7 +83,9 @@ def extract_tracks(scene: Scene, extractor: Extractor, design: Design) -> list[d
     for index, frame in enumerate(scene.frames()):
         for reflection in extractor.step(frame.points, frame.stamp):
             if reflection.state == State.SEEN:
-                gaps = np.linalg.norm((truth.joints[:, index, 0] - scene.mount.to_floor(reflection.anchor))[:, :2], axis=1)
+                gaps = np.linalg.norm(
+                    (truth.joints[:, index, 0] - scene.mount.to_floor(reflection.anchor))[:, :2], axis=1
+                )
                 person = gaps.argmin()
                 labels = {
                     "joints": truth.joints[person, index],
@@ -95,18 +98,29 @@ def extract_tracks(scene: Scene, extractor: Extractor, design: Design) -> list[d
                     "matched": np.float32(gaps[person] < _MATCH_RADIUS),
                 }
                 tracks[reflection.id].append(describers[reflection.id](reflection, scene.mount) | labels)
-    return [row for rows in tracks.values() if np.mean([row["matched"] for row in rows]) > 0.5 for row in rows]
+    return [
+        row for rows in tracks.values() if np.mean([row["matched"] for row in rows]) > 0.5 for row in rows
+    ]
 
 
 def save_tracks(rows: Sequence[dict[str, Floats]], path: Path) -> None:
     """Write what `extract_tracks` gives. Without rows, the file is empty."""
     with replacing(path) as partial, partial.open("wb") as file:
         if rows:
-            arrays = {name: np.array([row[name] for row in rows], np.float32) for name in rows[0] if name != "volume"}
+            arrays: dict[str, Any] = {
+                name: np.array([row[name] for row in rows], np.float32)
+                for name in rows[0]
+                if name != "volume"
+            }
             if "volume" in rows[0]:
                 places = [np.flatnonzero(row["volume"] > 0) for row in rows]
-                values = np.concatenate([row["volume"].take(at) for row, at in zip(rows, places, strict=True)])
-                sparse = {"places": np.concatenate(places).astype(np.uint16), "values": values.astype(np.float16)}
+                values = np.concatenate(
+                    [row["volume"].take(at) for row, at in zip(rows, places, strict=True)]
+                )
+                sparse = {
+                    "places": np.concatenate(places).astype(np.uint16),
+                    "values": values.astype(np.float16),
+                }
                 arrays |= sparse | {"ends": np.cumsum([len(at) for at in places])}
             np.savez(file, **arrays)
 
@@ -119,6 +133,8 @@ def load_tracks(path: Path, rng: np.random.Generator) -> Tracks:
     if "ends" in columns:
         ends = columns.pop("ends").tolist()
         places, values = columns.pop("places"), torch.from_numpy(columns.pop("values")).float().numpy()
-        volumes = [(places[start:end], values[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+        volumes = [
+            (places[start:end], values[start:end]) for start, end in zip([0, *ends], ends, strict=False)
+        ]
     tracks = Tracks(columns, volumes)
     return tracks.mirrored() if rng.random() < 0.5 else tracks

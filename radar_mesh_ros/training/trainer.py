@@ -26,7 +26,9 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
     try:
         checkpoint: dict[str, Any] = torch.load(path, "cpu", weights_only=True)
     except Exception as error:  # torch raises many kinds for a damaged file
-        raise ModelError(f"{path} is missing or damaged. Delete it if it is there, and rerun `radar-mesh train`.") from error
+        raise ModelError(
+            f"{path} is missing or damaged. Delete it if it is there, and rerun `radar-mesh train`."
+        ) from error
     return checkpoint
 
 
@@ -47,7 +49,9 @@ class Trainer:
 
     def _losses(self, batch: Batch) -> dict[str, Tensor]:
         batch = {name: value.to(self.device) for name, value in batch.items()}
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device) and not self.recipe.paper):
+        with torch.autocast(
+            self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device) and not self.recipe.paper
+        ):
             return self.task.losses(batch)
 
     @torch.no_grad()
@@ -81,13 +85,17 @@ class Trainer:
                 bar.update(progress["step"] - before)
                 milestone = progress["step"] * _VALIDATIONS // steps > before * _VALIDATIONS // steps
                 if milestone:
-                    progress["curve"].append({"step": progress["step"], "train": means, "validate": self.validate(validation)})
+                    progress["curve"].append(
+                        {"step": progress["step"], "train": means, "validate": self.validate(validation)}
+                    )
                 if milestone or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                     self._save(optimisers, progress)
                     saved_at = time.monotonic()
         self.network.eval()
 
-    def _block(self, corpus: Corpus, optimisers: list[torch.optim.Optimizer], progress: dict[str, Any]) -> dict[str, float]:
+    def _block(
+        self, corpus: Corpus, optimisers: list[torch.optim.Optimizer], progress: dict[str, Any]
+    ) -> dict[str, float]:
         """Train on the next block, and return the mean of each loss."""
         rng = np.random.default_rng([self.seed, progress["block"]])
         torch.manual_seed(int(rng.integers(2**31)))
@@ -98,9 +106,14 @@ class Trainer:
             losses = self._losses(batch)
             self.network.zero_grad()
             torch.stack(list(losses.values())).sum().backward()
-            norm = nn.utils.clip_grad_norm_(self.network.parameters(), torch.inf if self.recipe.paper else 5.0)
+            norm = nn.utils.clip_grad_norm_(
+                self.network.parameters(), torch.inf if self.recipe.paper else 5.0
+            )
             if not norm.isfinite():
-                raise ModelError(f"Training diverged at step {progress['step']}. Check the data for NaN labels; the checkpoint is intact.")
+                raise ModelError(
+                    f"Training diverged at step {progress['step']}. Check the data for NaN "
+                    "labels; the checkpoint is intact."
+                )
             for optimiser in optimisers:
                 optimiser.param_groups[0]["lr"] = self.recipe.rate_at(progress["step"])
                 optimiser.step()
@@ -115,6 +128,8 @@ class Trainer:
         states = [optimiser.state_dict() for optimiser in optimisers]
 
         with replacing(self.checkpoint) as path:
-            torch.save({"network": self.network.state_dict(), "optimisers": states, "progress": progress}, path)
+            torch.save(
+                {"network": self.network.state_dict(), "optimisers": states, "progress": progress}, path
+            )
         with replacing(self.checkpoint.with_suffix(".curve.json")) as path:
             path.write_text(json.dumps(progress["curve"], indent=1))

@@ -37,7 +37,12 @@ def mirrored(scene: Scene) -> Scene:
     points[:, 1] *= -1
     labels = scene.labels
     rotvecs = None if labels.rotvecs is None else to_rotvec(mirror_pose(to_matrix(labels.rotvecs)))
-    flipped = replace(labels, joints=labels.joints[:, :, MIRRORED] * FLIP, joint_weights=labels.joint_weights[MIRRORED], rotvecs=rotvecs)
+    flipped = replace(
+        labels,
+        joints=labels.joints[:, :, MIRRORED] * FLIP,
+        joint_weights=labels.joint_weights[MIRRORED],
+        rotvecs=rotvecs,
+    )
     return replace(scene, points=points, labels=flipped)
 
 
@@ -73,4 +78,6 @@ class Truth:
             return np.linspace(joints[list(PARENTS[1:])], joints[1:JOINTS], 4).reshape(-1, 3)
         template = body.template(self.gender[person])
         skin = rough_skin(template) if rough else template.skin
-        return visible(template.vertices(self.rel_rotmats[person, frame], self.betas[person], joints[0], skin), antenna)
+        return visible(
+            template.vertices(self.rel_rotmats[person, frame], self.betas[person], joints[0], skin), antenna
+        )
