@@ -374,3 +374,24 @@ def test_a_recording_without_a_mounting_needs_one(tmp_path, clouds, capsys):
     for path in (make_bag(tmp_path / "a", clouds), save_tensors(tmp_path, "npy", vayyar_tensor(clouds[0]))):
         assert main(["infer", str(path), "-o", str(tmp_path / "out.npz")]) == 1
         assert "--mount-height" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("kind", "compression"),
+    [("mcap", None), ("mcap", "STORAGE"), ("sqlite3", None), ("ros1", None), ("ros1", "LZ4")],
+)
+def test_a_damaged_bag_gives_frames_or_a_clear_error(tmp_path, clouds, kind, compression):
+    path = make_bag(
+        tmp_path / ("a.bag" if kind == "ros1" else "a"), [points[:9] for points in clouds], kind, compression
+    )
+    file = path if kind == "ros1" else next(path.glob("a.*"))
+    original, rng, outcomes = np.frombuffer(file.read_bytes(), np.uint8), np.random.default_rng(0), set()
+    for _ in range(120):
+        damaged = original.copy()
+        damaged[rng.integers(len(damaged), size=4)] = rng.integers(256, size=4)
+        file.write_bytes(damaged[: rng.integers(2 * len(damaged))].tobytes())
+        try:
+            outcomes.add(all(frame.points.shape[1] == 4 for frame in read(file)))
+        except RecordingError:
+            outcomes.add("refused")
+    assert outcomes == {True, "refused"}

@@ -21,7 +21,7 @@ class BrowserView:
         self._people: dict[int, Any] = {}
         # viser's share button would relay the room through a public server.
         server.gui.configure_theme(dark_mode=True, show_share_button=False, show_logo=False)
-        server.initial_camera.position, server.initial_camera.look_at = (-0.6, -1.6, 1.9), (3.0, 0.0, 0.8)
+        server.initial_camera.position, server.initial_camera.look_at = (0.4, -1.2, 1.5), (3.0, 0.1, 0.9)
         server.scene.add_grid("/floor", 6, 6, position=(3, 0, 0))
         self._status = server.gui.add_markdown("Waiting for frames.")
 
