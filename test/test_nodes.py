@@ -323,6 +323,12 @@ def test_nothing_runs_without_a_mounting(rig, frames):
     tensors = rig.node.create_publisher(PointCloud2, "radar/tensor", 1)
     reflections = rig.listen("human_reflections")
     rig.start_node("reflection_extractor")
+    player = rig.start_node("tensor_publisher")
+    rig.wait(lambda: reflections)
+    player.terminate()  # Its scene's mounting must not be applied to the next source.
+    player.wait()
+    rig.pause(1)
+    reflections.clear()
     rig.node.create_timer(0.1, lambda: tensors.publish(to_message(frames[0].points, 1)))
     rig.status("reflection_extractor", ERROR, "mount_height")
     assert reflections == []

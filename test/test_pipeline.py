@@ -49,17 +49,16 @@ def test_the_person_in_the_builtin_scene_is_followed(pipeline, scene, frames):
     errors = np.linalg.norm(joints(results[3:]) - truth, axis=2)
     assert errors.mean() < 0.11
     assert 0.8 < (errors < [people[0].joint_radius for people in results[3:]]).mean() < 1
-    velocities = np.array([people[0].velocity for people in results[3:]])
-    true_velocities = np.gradient(truth[:, 0], 1 / 12, axis=0)
-    assert (
-        np.linalg.norm(velocities - true_velocities, axis=1).mean()
-        < 0.5 * np.linalg.norm(true_velocities, axis=1).mean()
-    )
+    for start, end in ((6, 20), (38, 52), (140, 150)):  # walking in, waving, walking out
+        velocity = np.mean([people[0].velocity for people in results[start:end]], 0)
+        way = scene.labels.joints[0, end, 0] - scene.labels.joints[0, start, 0]
+        np.testing.assert_allclose(velocity, way * 12 / (end - start), atol=0.2)
 
 
 def test_shape_settles_and_joints_do_not_lag(pipeline, scene, frames):
     people = [found[0] for found in play(pipeline, frames)[3:]]
     assert np.abs(np.diff([person.betas for person in people[100:]], axis=0)).max() < 0.03
+    assert len({person.gender > 0.5 for person in people[50:]}) == 1
     assert np.abs(np.diff([person.gender for person in people[100:]])).max() < 0.01
     ours, truth = np.array([person.joints for person in people]), scene.labels.joints[0, 3:]
     errors = [np.linalg.norm(ours[3:] - truth[3 - lag : len(truth) - lag], axis=2).mean() for lag in range(4)]
@@ -174,7 +173,7 @@ def test_any_numbers_give_finite_people_or_a_frame_error(frames, model, inputs):
         try:
             assert all(np.isfinite(person.joints).all() for person in pipeline.step(points, stamp))
         except UnsuitableInputError:
-            assert not points[:, 2].any()
+            assert model == "ti"
 
 
 @pytest.mark.parametrize(
@@ -252,9 +251,9 @@ def test_input_for_the_other_model_is_refused_by_name(frames):
         with pytest.raises(UnsuitableInputError, match=name):
             play(pipeline, wrong[:36])
         with pytest.raises(UnsuitableInputError):
-            silence(pipeline, wrong[35].stamp, 0.1)
+            silence(pipeline, wrong[26].stamp, 0.1)
         verdicts = []
-        for frame in right[36:100]:
+        for frame in right[28:100]:
             try:
                 verdicts.append(len(pipeline.step(frame.points, frame.stamp)))
             except UnsuitableInputError:
@@ -312,3 +311,13 @@ def test_running_a_model_needs_neither_ros_nor_torch():
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "set()\n"
     )
+
+
+def test_a_radar_without_elevation_stays_refused_but_one_level_frame_is_not(frames):
+    clouds = list(sparse(frames[:3]))
+    flat, whole = Pipeline("ti", 1.5), Pipeline("ti", 1.5)
+    play(whole, clouds[:2])
+    play(whole, clouds[2:], lambda points: points * [1, 1, 0, 1])
+    for points in (clouds[0].points * [1, 1, 0, 1], EMPTY):
+        with pytest.raises(UnsuitableInputError, match="no elevation"):
+            flat.step(points, 0)

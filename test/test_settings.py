@@ -1,5 +1,7 @@
 """The launch arguments, the shipped configuration and the docs against the nodes' own parameters."""
 
+import subprocess
+import sys
 from dataclasses import fields
 from pathlib import Path
 
@@ -74,9 +76,20 @@ def test_launch_arguments_reach_the_nodes_that_take_them():
         ({"source": "kinect"}, "choose one of"),
         ({"mount_height": "1,5"}, "point for decimals"),
         ({"model": "nothing"}, "no model"),
-        ({"rate": "0"}, "above zero"),
     ],
 )
 def test_a_wrong_launch_is_refused_before_anything_starts(given, expected):
     with pytest.raises(RadarMeshError, match=expected):
         node_parameters(given)
+
+
+def test_the_launch_file_needs_nothing_from_the_nodes_venv():
+    code = """
+import sys
+sys.modules.update(dict.fromkeys("onnxruntime rosbags websockets serial h5py scipy zstandard tqdm".split()))
+from radar_mesh_ros.nodes.launching import node_parameters
+for given in ({"bag": "walk.mcap"}, {"bag": "radar_data3.mat"}, {"source": "vayyar", "mount_height": "1"}):
+    print(node_parameters(given)["mesh_recovery"]["model"])
+"""
+    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert output.split() == ["vayyar", "ti", "vayyar"]

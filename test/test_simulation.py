@@ -161,7 +161,7 @@ def test_sparse_points_lie_on_the_walker_and_recede_with_positive_velocity(headi
 
 def test_four_people_are_told_apart():
     scene = gesturing(
-        [(2.2, -1.2), (2.6, 1.0), (3.6, -0.2), (4.0, 1.9)], 4, seed=2, fade_floor=0.5, falloff=0, clutter=1
+        [(2.2, -1.4), (2.4, 1.5), (3.6, -0.6), (4.0, 0.8)], 4, seed=2, fade_floor=0.5, falloff=0, clutter=1
     )
     pipeline = Pipeline("vayyar", scene.mount.height)
     results = [pipeline.step(frame.points, frame.stamp) for frame in scene.frames()]

@@ -25,8 +25,8 @@ def test_two_people_keep_their_ids_as_they_pass_each_other():
 def test_doubtful_detections_never_become_a_person_but_keep_one():
     tracker = Tracker(Grid())
     assert feed(tracker, [(3, 0)], 100, probability=0.6) == []
-    feed(tracker, [(3, 0)], 2)
-    assert [person.state for person in feed(tracker, [(3, 0)], 20, probability=0.6)] == [State.SEEN]
+    feed(tracker, [(4, 1)], 25)
+    assert [person.state for person in feed(tracker, [(4, 1)], 20, probability=0.6)] == [State.SEEN]
 
 
 def test_a_glimpse_is_not_held():
@@ -94,3 +94,13 @@ def test_limits_hold_and_ids_are_never_reused(script):
         assert sum(person.state == State.HELD for person in people) <= MAX_HELD
         assert all(0 <= person.confidence <= 1 for person in people)
         gone, present = gone | (present - ids), ids
+
+
+def test_a_passable_likeness_counts_only_if_it_moves():
+    tracker = Tracker(Grid())
+    feed(tracker, [(3, 0)], probability=0.99)  # one lucky frame
+    assert feed(tracker, [(3, 0)], 50, probability=0.77) == []
+    for x in np.arange(3, 4.2, 0.1):
+        people = feed(tracker, [(x, 0)], probability=0.77)
+    assert people
+    assert feed(tracker, [(4.2, 0)], 100, probability=0.77)

@@ -52,6 +52,11 @@ def to_rotvec(rotmats: Floats) -> Floats:
     return axis * (2 * np.arctan2(sine, quaternion[..., 3:]) / sine)
 
 
+def blend(start: Floats, end: Floats, share: Floats) -> Floats:
+    """(..., 3, 3) rotations a (...) share of the shortest way from some to others."""
+    return start @ to_matrix(to_rotvec(start.swapaxes(-1, -2) @ end) * share[..., None])
+
+
 def nearest_rotation(matrices: Floats) -> Floats:
     """The (..., 3, 3) rotations closest to arbitrary (..., 3, 3) matrices."""
     left, _, right = np.linalg.svd(matrices)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..body.rotations import to_rotvec
 from ..body.skeleton import BETAS, JOINTS, UPRIGHT
 from ..perception.design import Design
-from ..perception.roi import VOLUME_SHAPE
+from ..perception.roi import ELAPSED, VOLUME_SHAPE
 from .blocks import conv3d, enlarge, mlp
 from .pointnet2 import PointNet2
 
@@ -164,7 +164,7 @@ class WindowedRecovery(nn.Module):
         newest = torch.cat([self.shape(inputs["points"]), inputs["volume"].flatten(1), context[:, :3]], 1)[
             :, None
         ]
-        kept = torch.where(context[:, 4, None, None] > 0, state.unflatten(1, (WINDOW - 1, -1)), newest)
+        kept = torch.where(context[:, ELAPSED, None, None] > 0, state.unflatten(1, (WINDOW - 1, -1)), newest)
         window = torch.cat([kept, newest], 1)
         tokens, volumes, origins = window.split([_WIDTH, _VOXELS, 3], 2)
         return self._fuse(tokens, volumes.unflatten(2, VOLUME_SHAPE), origins).body, window[:, 1:].flatten(1)

@@ -31,7 +31,9 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
         self._reflections = self.create_publisher(PointCloud2, "human_reflections", OUTPUT_QOS)
         self._tf_type = tf_message_type()
         self._static = self._tf_type and self.create_publisher(self._tf_type, "/tf_static", LATCHED_QOS)
-        self.create_subscription(PoseStamped, mount_message.TOPIC, self._note_mount, LATCHED_QOS)
+        self._mounts = self.create_subscription(
+            PoseStamped, mount_message.TOPIC, self._note_mount, LATCHED_QOS
+        )
         self.create_service(Trigger, "human_mesh/clear", self._clear)
 
     def configure(self) -> None:
@@ -61,8 +63,10 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
     def _extract(self, message: PointCloud2) -> None:
         extractor = self._extractor
         assert extractor is not None
+        # A recording's mounting ends with its player: the next source may stand anywhere.
+        own = self._own_mount if self._own_mount and self.count_publishers(self._mounts.topic_name) else None
         try:
-            mount = choose_mount(self.settings.mount_height, self.settings.mount_pitch, self._own_mount)
+            mount = choose_mount(self.settings.mount_height, self.settings.mount_pitch, own)
         except SettingError as error:
             raise FrameError(str(error)) from error
         if mount != extractor.mount:

@@ -1,5 +1,10 @@
-"""From the launch file's arguments to each node's parameters. It needs neither launch nor rclpy."""
+"""From the launch file's arguments to each node's parameters.
 
+`ros2 launch` runs under the system's Python even if the nodes use a venv, so this needs only NumPy and
+opens no source.
+"""
+
+import re
 from collections.abc import Mapping
 from dataclasses import Field, fields
 from typing import Any
@@ -8,13 +13,14 @@ from ..errors import SettingError
 from ..frames import choose_mount
 from ..perception.model import Model
 from .parameters import ExtractionParameters, Parameters, PublisherParameters, RecoveryParameters
-from .sourcing import open_source
+from .sourcing import source_kind
 
 _NODES = {
     "tensor_publisher": PublisherParameters,
     "reflection_extractor": ExtractionParameters,
     "mesh_recovery": RecoveryParameters,
 }
+_TI_RECORDING = re.compile(r"(\.dat|\.bin|radar_data\d+\.mat)$", re.IGNORECASE)
 _FIELDS = {each.name: each for kind in _NODES.values() for each in fields(kind)}
 
 ARGUMENTS = {
@@ -50,8 +56,8 @@ def _parse(field: "Field[Any]", text: str) -> Any:
 def node_parameters(given: Mapping[str, str]) -> dict[str, dict[str, Any]]:
     """By executable, the parameters that the arguments set.
 
-    Unless a `params_file` may set more, the source picks the model, and a source or model that cannot
-    be opened or an unknown mounting is refused before anything starts.
+    Unless a `params_file` may set more, the source picks the model, and an unknown model or a live
+    source without a mounting is refused before anything starts.
     """
     values = {
         name: _parse(field, given[name])
@@ -68,7 +74,10 @@ def node_parameters(given: Mapping[str, str]) -> dict[str, dict[str, Any]]:
         return {each.name: values[each.name] for each in fields(kind) if each.name in values}
 
     if not given.get("params_file"):
-        source = open_source(PublisherParameters(**own(PublisherParameters)))
-        choose_mount(values.get("mount_height"), values.get("mount_pitch"), source.mount if source else None)
-        Model(values.setdefault("model", source.model if source else ExtractionParameters.model))
+        settings = PublisherParameters(**own(PublisherParameters))
+        kind = source_kind(settings)
+        if kind not in ("demo", "bag"):
+            choose_mount(values.get("mount_height"), values.get("mount_pitch"))
+        sparse = kind == "ti" or _TI_RECORDING.search(settings.bag)
+        Model(values.setdefault("model", "ti" if sparse else ExtractionParameters.model))
     return {node: own(kind) | clock for node, kind in _NODES.items()}

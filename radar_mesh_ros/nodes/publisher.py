@@ -20,7 +20,7 @@ from .wire import LATCHED_QOS, OUTPUT_QOS, cloud, header
 
 _LISTENER_WAIT = 5.0
 """A recording waits up to this many seconds for a subscriber, so that its first frames are not lost."""
-_SETTLE = 0.5
+_SETTLE = 0.3
 _RETRY = 0.5
 _USUAL_PERIOD = 0.1
 
@@ -79,7 +79,7 @@ class PublisherNode(RadarNode[PublisherParameters]):
                 and not stop.wait(0.02)
             ):
                 pass
-            stop.wait(0 if self._builtin else _SETTLE)
+            stop.wait(_SETTLE)
         while not stop.is_set():
             try:
                 self._play(source, stop)

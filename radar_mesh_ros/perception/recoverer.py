@@ -11,18 +11,17 @@ from ..arrays import Floats
 from ..body.model import BodyKind, load_body
 from ..body.person import Person, State
 from ..body.rotations import to_rotvec
-from ..body.skeleton import BETAS, pose_body
+from ..body.skeleton import pose_body
 from ..body.transfer import fit_betas, fit_pose
 from ..errors import ModelError
 from ..frames import Mount
 from .model import Model
 from .outputs import Estimate
-from .roi import Describer, Reflection
+from .roi import ELAPSED, Describer, Reflection
+from .smoothing import Smoother
 
 HELD_MARGIN = 0.15
 """Added to a held person's `joint_radius`, as they may shift unseen [m]."""
-_SHAPE_FRAMES = 200
-"""Shape and gender are averaged over a track, forgetting at this many frames."""
 
 
 @dataclass
@@ -32,9 +31,7 @@ class _History:
     describe: Describer
     state: Floats
     age_ms: int = -1
-    frames: int = 0
-    shape: Floats = field(default_factory=lambda: np.zeros(BETAS + 1, np.float32))
-    """The average betas, then the average log odds of being male."""
+    smooth: Smoother = field(default_factory=Smoother)
     person: Person | None = None
 
 
@@ -69,9 +66,10 @@ class Recoverer:
             bodies, states = self._network(
                 {name: np.array([each[name] for each in inputs]) for name in inputs[0]}
             )
-            for (reflection, history), body, state in zip(due, bodies, states, strict=True):
+            for (reflection, history), given, body, state in zip(due, inputs, bodies, states, strict=True):
                 history.state = state
-                history.person = self._person(reflection, history, Estimate.unpack(body), mount)
+                estimate = history.smooth(Estimate.unpack(body), float(given["context"][ELAPSED]))
+                history.person = self._person(reflection, estimate, mount)
         return [self._reported(reflection) for reflection in reflections]
 
     def _history(self, reflection: Reflection) -> _History:
@@ -97,20 +95,12 @@ class Recoverer:
             joint_radius=person.joint_radius + np.float32(HELD_MARGIN),
         )
 
-    def _person(
-        self, reflection: Reflection, history: _History, estimate: Estimate[Floats], mount: Mount
-    ) -> Person:
-        history.frames = min(history.frames + 1, 2 * _SHAPE_FRAMES)
-        # Later frames weigh more: the first estimates of a track are its worst.
-        history.shape = history.shape + (
-            np.concatenate([estimate.betas, estimate.gender_logit]) - history.shape
-        ) * np.float32(2 / (history.frames + 1))
-        betas: Floats
+    def _person(self, reflection: Reflection, estimate: Estimate[Floats], mount: Mount) -> Person:
         betas, gender = (
-            history.shape[:BETAS].copy(),
-            float(np.float32(0.5 + 0.5 * math.tanh(history.shape[BETAS] / 2))),
+            estimate.betas.copy(),
+            float(np.float32(0.5 + 0.5 * math.tanh(estimate.gender_logit[0] / 2))),
         )
-        rel_rotmats, pelvis = estimate.rel_rotmats, mount.to_sensor(estimate.pelvis)
+        rel_rotmats, pelvis = estimate.rel_rotmats.copy(), mount.to_sensor(estimate.pelvis)
         rel_rotmats[0] = mount.rotation.T @ rel_rotmats[0]
         rest = self._trained_body.template(gender).rest_joints(betas)
         joints = pose_body(rel_rotmats, rest)[1] + pelvis

@@ -17,6 +17,7 @@ VOLUME_SHAPE = (ROI_SHAPE[2], ROI_SHAPE[0], ROI_SHAPE[1])
 POINT_FEATURES = ("x", "y", "z", "level", "confidence", "velocity", "has_velocity", "present")
 CONTEXT = ("origin_x", "origin_y", "origin_z", "mount_height", "elapsed", "shift_x", "shift_y")
 """What stage 2 is told beside the reflections. `elapsed` is 0 in a track's first frame."""
+ELAPSED = CONTEXT.index("elapsed")
 CENTROIDS = 128
 """The paper's points start with this many in farthest-point order."""
 

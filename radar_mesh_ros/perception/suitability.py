@@ -42,6 +42,8 @@ class Suitability:
     def forget(self) -> None:
         """Start without a verdict, as another radar may have been plugged in."""
         self._kind = self._radar
+        self._level_points = 0
+        self._has_elevation = False
         self.suspicion = ""
         """What may be wrong, in words; empty if nothing."""
         self._restart()
@@ -51,6 +53,14 @@ class Suitability:
         self._sideways: list[Floats] = []
         self._usable = 0
         self._seconds = 0.0
+
+    def _lacks_elevation(self, points: Floats) -> bool:
+        """Whether many points have come, and none has ever left the plane z = 0."""
+        if not self._has_elevation:
+            heights = points[points[:, 0] > 0, 2]
+            self._has_elevation = bool((np.abs(heights) > 0).any())
+            self._level_points += int(np.count_nonzero(heights == 0))
+        return not self._has_elevation and self._level_points >= 2 * _FEW
 
     def check(self, points: Floats, usable: int, elapsed: float) -> None:
         """Note a frame with `usable` points in the grid. Raise while the input plainly does not suit."""
@@ -70,7 +80,7 @@ class Suitability:
                 else ""
             )
             self._restart()
-        if self._radar == "points" and len(points) >= _FEW // 2 and not points[:, 2].any():
+        if self._radar == "points" and self._lacks_elevation(points):
             raise UnsuitableInputError(
                 "Every point has z = 0: this radar gives no elevation, and a body cannot be recovered "
                 "without it. Use a configuration that enables the elevation antennas."

@@ -19,6 +19,14 @@ _DOUBT = 1.0
 """Log odds that a detection must exceed to count for a new person rather than against."""
 _PROOF = 3.0
 """Log odds, summed over frames, at which a candidate becomes a person."""
+_JOURNEY = 0.8
+"""A track that has come this far is no fixed object [m]."""
+_UNMOVED = 2.0
+"""Mean log odds that a track must keep until then: some furniture looks rather like a person."""
+_MARGIN = 0.7
+_TRIAL_SECONDS = 2.0
+"""A track that beats those odds by `_MARGIN` for this long is no furniture either."""
+_BELIEF_SECONDS = 5.0
 _GATE = 0.7
 """Farthest a detection may be from where its track is expected [m]. It grows while unseen."""
 _WIDEST_GATE = 1.1
@@ -45,6 +53,15 @@ class Detection:
     fresh: bool
     """Whether this frame has points there. If not, the localiser is going by its memory."""
 
+    @property
+    def log_odds(self) -> float:
+        """Of `probability`, kept finite."""
+        probability = min(self.probability, 0.9999)
+        return math.log(probability / (1 - probability))
+
+
+_MISS = Detection((0, 0, 0), DETECTION_FLOOR / 2, False)
+
 
 @dataclass
 class Track:
@@ -62,6 +79,12 @@ class Track:
     """When last there were points [m/s]."""
     evidence: float = 0.0
     sure_seconds: float = 0.0
+    belief: float = 0.0
+    """The mean log odds of its recent detections."""
+    detections: int = 0
+    proven: bool = False
+    """Not to be a fixed object."""
+    origin: tuple[float, float] | None = None
     trail: deque[tuple[float, float, float]] = field(default_factory=deque)
     """Recent time, x and y."""
 
@@ -78,6 +101,13 @@ class Track:
             self.sure_seconds += elapsed
         if detection.fresh:
             x, y, _ = detection.centre
+            self.origin = self.origin or (x, y)
+            self.detections += 1
+            self.belief += (detection.log_odds - self.belief) * max(
+                1 / self.detections, elapsed / _BELIEF_SECONDS
+            )
+            convincing = now - self.born > _TRIAL_SECONDS and self.belief > _UNMOVED + _MARGIN
+            self.proven |= convincing or self.distance(self.origin) > _JOURNEY
             self.trail.append((now, x, y))
             while now - self.trail[0][0] > _SPEED_SECONDS:
                 self.trail.popleft()
@@ -152,25 +182,28 @@ class Tracker:
         return matches, list(unclaimed.values())
 
     def _observe(self, track: Track, detection: Detection | None, elapsed: float) -> None:
-        probability = min(detection.probability, 0.9999) if detection else DETECTION_FLOOR / 2
+        news = detection or _MISS
+        # A held person wakes on the same proof as a new one, or clutter would lead them away.
         if not track.id or track.state == State.HELD:
-            # A held person wakes on the same proof as a new one, or clutter would lead them away.
-            track.evidence = max(track.evidence, 0) + math.log(probability / (1 - probability)) - _DOUBT
-            seen = sum(other.state == State.SEEN and other.id > 0 for other in self._tracks)
-            if track.evidence >= _PROOF and seen < MAX_SEEN:
-                if not track.id:
-                    track.id = self._last_id = self._last_id + 1
-                track.state, track.confidence = State.SEEN, probability
-        if track.state == State.SEEN and detection:
+            track.evidence = min(max(track.evidence, 0) + news.log_odds - _DOUBT, 2 * _PROOF)
+        room = sum(other.state == State.SEEN and other.id > 0 for other in self._tracks) < MAX_SEEN
+        if track.state == State.HELD and track.evidence >= _PROOF and room:
+            track.state, track.confidence = State.SEEN, news.probability
+        if track.state == State.HELD:
+            return
+        if detection:
             track.follow(detection, self.now, elapsed)
-        if track.state == State.SEEN:
-            track.confidence += (probability - track.confidence) * (1 - math.exp(-elapsed / 0.5))
+        track.confidence += (news.probability - track.confidence) * (1 - math.exp(-elapsed / 0.5))
+        if not track.id and track.evidence >= _PROOF and room and (track.proven or track.belief >= _UNMOVED):
+            track.id = self._last_id = self._last_id + 1
+        elif not track.proven and track.belief < _UNMOVED - _MARGIN:
+            track.id = 0
 
     def _stays(self, track: Track) -> bool:
         """Whether to keep a track. One that has faded in place becomes held."""
         unseen = self.now - track.last_seen
         if not track.id:
-            return track.evidence > 0 and unseen < _FADE_SECONDS
+            return unseen < _FADE_SECONDS  # A doubtful one is kept, so that its poor record is too.
         if unseen == 0:
             return True
         others = [other for other in self._tracks if other.id and other.last_seen == self.now]

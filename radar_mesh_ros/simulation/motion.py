@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..body.model import OPEN_BODY
-from ..body.rotations import to_matrix, to_rotvec, yaw
+from ..body.rotations import blend, yaw
 from ..body.skeleton import JOINT, mirror_pose
 from ..body.template import Template
 
@@ -34,11 +34,6 @@ def sole_depth(rest: Floats) -> Floats:
     return rest[:, 1] - rest[FEET, 1].min() + 0.02
 
 
-def blend(start: Floats, end: Floats, share: Floats) -> Floats:
-    """Rotations a (frame,) share of the way between two (frame, joint, 3, 3) poses."""
-    return start @ to_matrix(to_rotvec(start.swapaxes(-1, -2) @ end) * share[:, None, None])
-
-
 @dataclass(frozen=True)
 class Motion:
     """Poses over time, in the floor frame."""
@@ -62,7 +57,7 @@ class Motion:
         before, after = np.floor(place).astype(int), np.ceil(place).astype(int)
         share = (place - before).astype(np.float32)
         return Motion(
-            blend(self.rel_rotmats[before], self.rel_rotmats[after], share),
+            blend(self.rel_rotmats[before], self.rel_rotmats[after], share[:, None]),
             self.pelvis[before] + (self.pelvis[after] - self.pelvis[before]) * share[:, None],
         )
 
@@ -95,7 +90,7 @@ class Motion:
         fade = min(_FADE_FRAMES, len(self), len(other))
         other = other.placed(0, self.pelvis[-fade, :2], self.heading(-fade))
         share = ease(np.linspace(0, 1, fade, dtype=np.float32))
-        rel_rotmats = blend(self.rel_rotmats[-fade:], other.rel_rotmats[:fade], share)
+        rel_rotmats = blend(self.rel_rotmats[-fade:], other.rel_rotmats[:fade], share[:, None])
         pelvis = self.pelvis[-fade:] + (other.pelvis[:fade] - self.pelvis[-fade:]) * share[:, None]
         return Motion(
             np.concatenate([self.rel_rotmats[:-fade], rel_rotmats, other.rel_rotmats[fade:]]),

@@ -14,10 +14,10 @@ from ..errors import SettingError
 from ..networks.windowed import WINDOW, Teacher, WindowedRecovery
 from ..perception.design import Design
 from ..perception.outputs import Estimate
-from ..perception.roi import VOLUME_SHAPE, crop, farthest_first, roi_origin
+from ..perception.roi import ELAPSED, VOLUME_SHAPE, crop, farthest_first, roi_origin
 from .recovery import length, mean, posed_joints, radius_loss, rest_joints
 from .task import Batch, Corpus
-from .tracks import ELAPSED, Tracks, load_tracks
+from .tracks import Tracks, load_tracks
 
 LAMBDA_SHAPE, LAMBDA_MOTION = 10.0, 500.0
 _BLOCK_BATCHES = 16

@@ -54,7 +54,7 @@ def recipes(design: Design, frames: int) -> dict[str, Recipe]:
     return {
         "localiser": Recipe(14_000, 48, 4e-3),
         "segmenter": Recipe(3_000, 48, 4e-3),
-        "recovery": Recipe(9_000, 768 if design.radar == "tensor" else 1024, 2e-3),
+        "recovery": Recipe(14_000, 768, 2e-3) if design.radar == "tensor" else Recipe(9_000, 1024, 2e-3),
     }
 
 

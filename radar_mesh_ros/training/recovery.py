@@ -11,10 +11,10 @@ from ..body.model import BodyModel
 from ..body.skeleton import JOINT, JOINTS, pose_body
 from ..networks.recurrent import RecurrentRecovery
 from ..perception.outputs import Estimate
-from ..perception.roi import POINT_FEATURES
+from ..perception.roi import ELAPSED, POINT_FEATURES
 from .evaluation import COVERAGE
 from .task import Batch, Corpus
-from .tracks import ELAPSED, Tracks, load_tracks
+from .tracks import Tracks, load_tracks
 
 _CHUNKS = 8
 _CHUNK_FRAMES = {"volume": 16, "points": 32}

@@ -20,7 +20,6 @@ from ..sources.scenes import Scene
 from .task import Batch
 from .truth import FLIP, Truth
 
-ELAPSED = CONTEXT.index("elapsed")
 _MATCH_RADIUS = 0.6
 _CONTEXT_FLIP = np.array([-1 if name.endswith("_y") else 1 for name in CONTEXT], np.float32)
 
