@@ -34,6 +34,7 @@ setup(
         "numpy>=1.21",
         "onnxruntime>=1.16",
         "rosbags>=0.10.10",
+        "isal",
         "lz4",
         "zstandard",
         "h5py",

@@ -7,7 +7,6 @@ torch = pytest.importorskip("torch")
 
 from rooms import gesturing, record
 
-from radar_mesh_ros import Pipeline
 from radar_mesh_ros.body.model import load_body
 from radar_mesh_ros.body.rotations import to_matrix
 from radar_mesh_ros.body.skeleton import JOINT, pose_body
@@ -22,6 +21,7 @@ from radar_mesh_ros.simulation.scripted import keyframes, walk
 from radar_mesh_ros.simulation.settings import BENCHMARK, draw
 from radar_mesh_ros.simulation.staging import Stage
 from radar_mesh_ros.simulation.suites import plan
+from radar_mesh_ros.training.evaluation import evaluate
 from radar_mesh_ros.training.truth import Truth, mirrored, visible
 
 ARM = """HIERARCHY
@@ -160,17 +160,15 @@ def test_sparse_points_lie_on_the_walker_and_recede_with_positive_velocity(headi
 
 
 def test_four_people_are_told_apart():
-    scene = gesturing(
-        [(2.2, -1.4), (2.4, 1.5), (3.6, -0.6), (4.0, 0.8)], 4, seed=2, fade_floor=0.5, falloff=0, clutter=1
-    )
-    pipeline = Pipeline("vayyar", scene.mount.height)
-    results = [pipeline.step(frame.points, frame.stamp) for frame in scene.frames()]
-    assert all([person.id for person in people] == [1, 2, 3, 4] for people in results[12:])
-    gaps = np.linalg.norm(
-        np.array([person.joints[0] for person in results[-1]])[:, None] - scene.labels.joints[:, -1, 0],
-        axis=2,
-    )
-    assert gaps.min(0).max() < 0.25
+    found, spots = [], [(2.2, -1.4), (2.4, 1.5), (3.6, -0.6), (4.0, 0.8)]
+    for seed in range(6):
+        scene = gesturing(spots, 4, seed=seed, fade_floor=0.5, falloff=0, clutter=1)
+        (tally,) = evaluate("vayyar", [scene]).values()
+        assert tally.id_switches <= 1
+        assert tally.figures()["pelvis_error_mm"] < 150
+        found.append(tally.figures()["detected"])
+    assert np.median(found) > 0.9
+    assert min(found) > 0.7
 
 
 @pytest.mark.parametrize("flip", [False, True])

@@ -11,6 +11,7 @@ _NEEDED = (
     "onnxruntime",
     "rosbags",
     "zstandard",
+    "isal",
     "h5py",
     "scipy",
     "PIL",

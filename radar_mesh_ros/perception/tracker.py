@@ -22,10 +22,11 @@ _PROOF = 3.0
 _JOURNEY = 0.8
 """A track that has come this far is no fixed object [m]."""
 _UNMOVED = 2.0
-"""Mean log odds that a track must keep until then: some furniture looks rather like a person."""
-_MARGIN = 0.7
-_TRIAL_SECONDS = 2.0
-"""A track that beats those odds by `_MARGIN` for this long is no furniture either."""
+"""Mean log odds that a candidate needs until then: some furniture looks rather like a person."""
+_RETRACTED = 1.3
+"""Under these, taking it for a person was a mistake."""
+_CONVINCING, _TRIAL_SECONDS = 3.0, 0.4
+"""A track that has such odds after this long is no furniture either."""
 _BELIEF_SECONDS = 5.0
 _GATE = 0.7
 """Farthest a detection may be from where its track is expected [m]. It grows while unseen."""
@@ -106,7 +107,7 @@ class Track:
             self.belief += (detection.log_odds - self.belief) * max(
                 1 / self.detections, elapsed / _BELIEF_SECONDS
             )
-            convincing = now - self.born > _TRIAL_SECONDS and self.belief > _UNMOVED + _MARGIN
+            convincing = now - self.born > _TRIAL_SECONDS and self.belief > _CONVINCING
             self.proven |= convincing or self.distance(self.origin) > _JOURNEY
             self.trail.append((now, x, y))
             while now - self.trail[0][0] > _SPEED_SECONDS:
@@ -196,7 +197,7 @@ class Tracker:
         track.confidence += (news.probability - track.confidence) * (1 - math.exp(-elapsed / 0.5))
         if not track.id and track.evidence >= _PROOF and room and (track.proven or track.belief >= _UNMOVED):
             track.id = self._last_id = self._last_id + 1
-        elif not track.proven and track.belief < _UNMOVED - _MARGIN:
+        elif not track.proven and track.belief < _RETRACTED:
             track.id = 0
 
     def _stays(self, track: Track) -> bool:

@@ -80,6 +80,8 @@ def _holds_tensors(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bool:
 @contextmanager
 def _array_file(path: Path) -> Iterator[tuple[IO[bytes], Floats | None]]:
     """The tensors' `.npy` stream, and their stamps [s] if an archive has them."""
+    from isal import isal_zlib
+
     try:
         if path.suffix.lower() == ".npy":
             with path.open("rb") as file:
@@ -102,8 +104,11 @@ def _array_file(path: Path) -> Iterator[tuple[IO[bytes], Floats | None]]:
             ):
                 raise RecordingError(f"{path} must have one stamp for each frame, in seconds.")
             with archive.zip.open(names[0]) as member:
+                if archive.zip.getinfo(names[0]).compress_type == zipfile.ZIP_DEFLATED:
+                    # zlib takes 6 ms to inflate one frame's zeros, and zipfile offers no other way in.
+                    member._decompressor = isal_zlib.decompressobj(-zlib.MAX_WBITS)
                 yield member, stamps
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error, isal_zlib.error) as error:
         raise RecordingError(
             f"{path} is not a readable NumPy file ({error}). Save it again with numpy.save or numpy.savez."
         ) from error
