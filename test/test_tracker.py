@@ -104,3 +104,19 @@ def test_a_passable_likeness_counts_only_if_it_moves():
         people = feed(tracker, [(x, 0)], probability=0.77)
     assert people
     assert feed(tracker, [(4.2, 0)], 100, probability=0.77)
+
+
+def test_someone_who_moved_during_a_gap_leaves_no_body_behind():
+    tracker = Tracker(Grid())
+    feed(tracker, [(3, 0)], 20)
+    tracker.skip(5)
+    assert [person.state for person in feed(tracker, [])] == [State.HELD]
+    assert [person.centre[:2] for person in feed(tracker, [(5, 2)], 3)] == [(5, 2)]
+
+
+def test_a_walker_who_returns_after_a_gap_does_not_end_anothers_hold():
+    tracker = Tracker(Grid())
+    for y in np.arange(-2, 0, 0.1):
+        feed(tracker, [(3, 0), (5, y)])
+    tracker.skip(5)
+    assert [person.centre[:2] for person in feed(tracker, [(2, 2)], 30)] == [(3, 0), (2, 2)]

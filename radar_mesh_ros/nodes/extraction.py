@@ -4,6 +4,7 @@ from typing import Any
 
 from geometry_msgs.msg import PoseStamped
 from sensor_msgs.msg import PointCloud2
+from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from ..body.person import State
@@ -78,16 +79,11 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
             "held": sum(each.state == State.HELD for each in reflections),
         }
         self.health.suspicion = extractor.suitability.suspicion
-        if (
-            self._static
-            and self.settings.floor_frame
-            and self._placed != (placed := (message.header.frame_id, mount))
-        ):
-            self._placed = placed
-            self._static.publish(
-                self._tf_type(
-                    transforms=[
-                        floor_transform(message.header, self.prefixed(self.settings.floor_frame), mount)
-                    ]
-                )
-            )
+        if self._static and self.settings.floor_frame:
+            self._place_floor(message.header, mount)
+
+    def _place_floor(self, header: Header, mount: Mount) -> None:
+        if self._placed != (header.frame_id, mount):
+            self._placed = header.frame_id, mount
+            floor = floor_transform(header, self.prefixed(self.settings.floor_frame), mount)
+            self._static.publish(self._tf_type(transforms=[floor]))

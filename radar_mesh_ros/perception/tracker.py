@@ -35,6 +35,7 @@ _SAME_PLACE = 0.3
 """Two pelvises cannot be closer than this [m]."""
 _FADE_SECONDS = 0.6
 """How long a person may go undetected before being held or dropped."""
+_RETURN_SECONDS = 1.5
 _SPEED_SECONDS = 0.5
 _WALKING = 0.5
 """Someone who vanishes at more than this speed has left [m/s]."""
@@ -64,7 +65,7 @@ class Detection:
 _MISS = Detection((0, 0, 0), DETECTION_FLOOR / 2, False)
 
 
-@dataclass
+@dataclass(eq=False)
 class Track:
     """One person, or a candidate for one."""
 
@@ -128,12 +129,15 @@ class Tracker:
         self._grid = grid
         self._tracks: list[Track] = []
         self._last_id = 0
+        self._interrupted: list[Track | None] = []
+        """Who was seen when the frames last stopped; None for each who was not held."""
+        self._resumed = 0.0
         self.now = 0.0
         """Seconds of frames so far."""
 
     def reset(self) -> None:
         """Forget everyone. Ids are not used again."""
-        self._tracks = []
+        self._tracks, self._interrupted = [], []
 
     def clear_held(self) -> int:
         """Forget the held people, and return how many there were."""
@@ -143,8 +147,19 @@ class Tracker:
 
     def skip(self, seconds: float) -> None:
         """Pass a time without frames, in which everyone faded."""
-        self.now += seconds
+        seen = [track for track in self._tracks if track.id and track.state == State.SEEN]
+        self._resumed = self.now = self.now + seconds
         self._tracks = [track for track in self._tracks if self._stays(track)]
+        self._interrupted = [track if track.state == State.HELD else None for track in seen]
+
+    def _account_for(self, newcomer: Track) -> None:
+        """Someone who turns up just after a gap is taken to be one of those who went missing in it."""
+        missing = [track for track in self._interrupted if track is None or track.state == State.HELD]
+        if missing and self.now - self._resumed < _RETURN_SECONDS:
+            same = min(missing, key=lambda track: track.distance(newcomer.centre) if track else 0)
+            self._interrupted.remove(same)
+            if same:
+                same.id = 0  # and so is dropped, as a candidate that has long been unseen
 
     def update(self, detections: Sequence[Detection], elapsed: float) -> list[Track]:
         """Take a frame's detections, likeliest first, and return the people in order of id."""
@@ -188,7 +203,7 @@ class Tracker:
         if not track.id or track.state == State.HELD:
             track.evidence = min(max(track.evidence, 0) + news.log_odds - _DOUBT, 2 * _PROOF)
         room = sum(other.state == State.SEEN and other.id > 0 for other in self._tracks) < MAX_SEEN
-        if track.state == State.HELD and track.evidence >= _PROOF and room:
+        if track.id and track.state == State.HELD and track.evidence >= _PROOF and room:
             track.state, track.confidence = State.SEEN, news.probability
         if track.state == State.HELD:
             return
@@ -197,6 +212,7 @@ class Tracker:
         track.confidence += (news.probability - track.confidence) * (1 - math.exp(-elapsed / 0.5))
         if not track.id and track.evidence >= _PROOF and room and (track.proven or track.belief >= _UNMOVED):
             track.id = self._last_id = self._last_id + 1
+            self._account_for(track)
         elif not track.proven and track.belief < _RETRACTED:
             track.id = 0
 

@@ -59,8 +59,14 @@ def read_config(name: str) -> list[str]:
         for line in path.read_text("utf-8-sig", "replace").splitlines()
     )
     commands = [line for line in lines if line]
-    if not commands or not all(command.isascii() and command.isprintable() for command in commands):
-        raise SettingError(f"{path} is not a list of plain-text commands. Save it as ASCII or UTF-8.")
+    if not commands:
+        raise SettingError(f"{path} has no commands. Give a configuration that ends in sensorStart.")
+    for command in commands:
+        if not (command.isascii() and command.isprintable()):
+            raise SettingError(
+                f"{path} has {command[:60]!r}, which is not plain ASCII. Start comments with %, "
+                "and save the file as UTF-8."
+            )
     return commands
 
 
