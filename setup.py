@@ -23,7 +23,9 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "body/data/*", "data/*.npz", "data/ti/*", "data/models/*/*"]},
+    package_data={
+        NAME: ["py.typed", "body/data/*", "data/NOTICE", "data/*.npz", "data/ti/*", "data/models/*/*"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

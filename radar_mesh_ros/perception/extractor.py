@@ -35,7 +35,7 @@ class Extractor:
         self._period = 1 / model.manifest.frame_rate
         self._localiser = model.network("localiser", threads)
         self._segmenter = model.network("segmenter", threads)
-        self.tracker = Tracker(self._design.grid)
+        self.tracker = Tracker(self._design.grid, sees_furniture=self._design.radar == "tensor")
         self.suitability = Suitability(self._design.radar)
         self.reset(mount)
 

@@ -123,10 +123,15 @@ class Track:
 
 
 class Tracker:
-    """Follows detections from frame to frame."""
+    """Follows detections from frame to frame.
 
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
+    Args:
+        grid: Whose sides people leave by.
+        sees_furniture: Whether fixed objects can look like people, as they do in a tensor.
+    """
+
+    def __init__(self, grid: Grid, sees_furniture: bool = True) -> None:
+        self._grid, self._sees_furniture = grid, sees_furniture
         self._tracks: list[Track] = []
         self._last_id = 0
         self._interrupted: list[Track | None] = []
@@ -170,7 +175,15 @@ class Tracker:
         room = 2 * MAX_SEEN - sum(track.state == State.SEEN for track in self._tracks)
         for detection in unclaimed[: max(room, 0)]:
             matches[len(self._tracks)] = detection
-            self._tracks.append(Track(detection.centre, self.now, self.now, detection.probability))
+            self._tracks.append(
+                Track(
+                    detection.centre,
+                    self.now,
+                    self.now,
+                    detection.probability,
+                    proven=not self._sees_furniture,
+                )
+            )
         for index, track in enumerate(self._tracks):
             self._observe(track, matches.get(index), elapsed)
         self._tracks = [track for track in self._tracks if self._stays(track)]
