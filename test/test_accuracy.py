@@ -24,6 +24,7 @@ def scored(model, scenes, split="test"):
         )
         assert row["frames"] == stated["frames"]
         assert row.get("limb_error_mm") == pytest.approx(stated.get("limb_error_mm"), rel=0.03)
+        assert row.get("radius_coverage") == pytest.approx(stated.get("radius_coverage"), abs=0.01)
     single = rows["single"]
     assert single["detected"] >= 0.98
     assert single["slowest_start_s"] <= 1
@@ -71,7 +72,7 @@ def test_ti_on_a_real_person_it_never_saw(mars_dataset):
 def test_vayyar_on_the_simulated_benchmark(mocap):
     rows = scored("vayyar", (make() for _, make in plan(Stage("tensor", load_body()), mocap, "test", 0, 0)))
     assert rows["single"]["joint_error_mm"] <= 110
-    assert 0.85 <= rows["single"]["radius_coverage"] <= 0.95
+    assert rows["single"]["radius_coverage"] >= 0.85
     assert rows["empty"]["frames_with_a_false_person"] < 0.01
     assert rows["pair"]["everyone_detected"] >= 0.95
     assert rows["pair"]["id_switches_per_minute"] < 1

@@ -82,6 +82,7 @@ def _array_file(path: Path) -> Iterator[tuple[IO[bytes], Floats | None]]:
     """The tensors' `.npy` stream, and their stamps [s] if an archive has them."""
     from isal import isal_zlib
 
+    inflate_error: Any = isal_zlib.error
     try:
         if path.suffix.lower() == ".npy":
             with path.open("rb") as file:
@@ -108,7 +109,7 @@ def _array_file(path: Path) -> Iterator[tuple[IO[bytes], Floats | None]]:
                     # zlib takes 6 ms to inflate one frame's zeros, and zipfile offers no other way in.
                     member._decompressor = isal_zlib.decompressobj(-zlib.MAX_WBITS)
                 yield member, stamps
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error, isal_zlib.error) as error:
+    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error, inflate_error) as error:
         raise RecordingError(
             f"{path} is not a readable NumPy file ({error}). Save it again with numpy.save or numpy.savez."
         ) from error
