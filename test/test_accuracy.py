@@ -23,8 +23,8 @@ def scored(model, scenes, split="test"):
             if all(each[key] == row[key] for key in ("dataset", "split", "scenes"))
         )
         assert row["frames"] == stated["frames"]
-        assert row.get("limb_error_mm") == pytest.approx(stated.get("limb_error_mm"), rel=0.03)
-        assert row.get("radius_coverage") == pytest.approx(stated.get("radius_coverage"), abs=0.01)
+        assert row.get("limb_error_mm", 0) == pytest.approx(stated.get("limb_error_mm", 0), rel=0.03)
+        assert row.get("radius_coverage", 0) == pytest.approx(stated.get("radius_coverage", 0), abs=0.01)
     single = rows["single"]
     assert single["detected"] >= 0.98
     assert single["slowest_start_s"] <= 1
