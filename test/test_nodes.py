@@ -186,6 +186,17 @@ def test_a_best_effort_driver_with_its_own_layout_and_axes(rig, pipeline, frames
     np.testing.assert_allclose(received[0].joints, expected[0].joints, atol=1e-4)
 
 
+def test_a_driver_may_publish_the_tensor_topic_itself(rig, pipeline, frames):
+    rig.driver = rig.node.create_publisher(PointCloud2, "radar/tensor", 10)
+    rig.run("--source", "topic", "--mount-height", 1.5)
+    rig.sync()
+    for frame in frames[:6]:
+        received, expected = rig.ask(frame.points, 1 + frame.stamp), pipeline.step(frame.points, frame.stamp)
+    np.testing.assert_allclose(received[0].joints, expected[0].joints, atol=1e-4)
+    rig.pause(0.3)
+    assert len(rig.meshes) == 6, "no frame may go round twice"
+
+
 def test_input_for_the_other_model_is_blindness_not_an_empty_room(rig):
     rig.start_chain()
     rng = np.random.default_rng(0)

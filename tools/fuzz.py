@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of a decoder: `python -m tools.fuzz ti|vayyar|cloud -max_total_time=600`.
+"""Coverage-guided fuzzing of a decoder: `python -m tools.fuzz ti|vayyar|cloud|bag -max_total_time=600`.
 
 It needs `pip install atheris`. Any exception but `FrameError` is a finding, as is a broken invariant.
 """
@@ -9,14 +9,17 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import atheris
 import numpy as np
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
 
 with atheris.instrument_imports(include=["radar_mesh_ros"]):
     from radar_mesh_ros.errors import FrameError
     from radar_mesh_ros.messages import clouds, reflections
-    from radar_mesh_ros.sources import ti_packets, vayyar_packets
+    from radar_mesh_ros.sources import salvage, ti_packets, vayyar_packets
 
 _NAMES = (*(reflections.RECORD.names or ()), "snr", "I", "doppler", "")
 
@@ -65,6 +68,38 @@ def cloud(data: bytes) -> None:
         assert all(np.isfinite(each.rows[:4]).all() for each in reflections.read_reflections(message)[0])
 
 
+def bag(data: bytes) -> None:
+    """The readers of MCAP and ROS 1 bags that have no index."""
+    with tempfile.NamedTemporaryFile(suffix=".mcap") as file:
+        Path(file.name).write_bytes(data)
+        assert all(isinstance(message.raw, bytes) for message in salvage.scan(Path(file.name)))
+
+
+def _bags() -> list[bytes]:
+    bags = []
+    for mode in (None, "BZ2", "LZ4", "NONE", "STORAGE", "MESSAGE"):
+        with tempfile.TemporaryDirectory() as folder:
+            writer: Any
+            if mode in (None, "BZ2", "LZ4"):
+                writer = rosbag1.Writer(file := Path(folder, "a.bag"))
+                if mode:
+                    writer.set_compression(writer.CompressionFormat[mode])
+            else:
+                writer = rosbag2.Writer(
+                    Path(folder, "a"), version=9, storage_plugin=rosbag2.StoragePlugin.MCAP
+                )
+                writer.set_compression(rosbag2.CompressionMode[str(mode)], rosbag2.CompressionFormat.ZSTD)
+                file = Path(folder, "a", "a.mcap")
+            with writer:
+                connection = writer.add_connection(
+                    "/a", "std_msgs/msg/Bool", typestore=get_typestore(Stores.LATEST)
+                )
+                for time_ns in range(3):
+                    writer.write(connection, time_ns, b"message")
+            bags.append(file.read_bytes())
+    return bags
+
+
 def _seeds() -> dict[str, list[bytes]]:
     """Valid inputs to start from."""
     payloads = [
@@ -99,11 +134,11 @@ def _seeds() -> dict[str, list[bytes]]:
     described = (
         struct.pack("<4I?B", 1, 3, records.itemsize, 0, False, len(fields)) + layout + records.tobytes()
     )
-    return {"ti": [*packets, b"".join(packets)], "vayyar": [message], "cloud": [described]}
+    return {"ti": [*packets, b"".join(packets)], "vayyar": [message], "cloud": [described], "bag": _bags()}
 
 
 if __name__ == "__main__":
-    target = {"ti": ti, "vayyar": vayyar, "cloud": cloud}[sys.argv[1]]
+    target = {"ti": ti, "vayyar": vayyar, "cloud": cloud, "bag": bag}[sys.argv[1]]
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(_seeds()[sys.argv[1]]):
             Path(corpus, str(number)).write_bytes(seed)

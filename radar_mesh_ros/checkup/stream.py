@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import FrameError, RadarMeshError, SensorError
 from ..frames import Frame, Mount, choose_mount
 from ..messages.clouds import axes_matrix, radar_points
-from ..nodes.parameters import ModelParameters, PublisherParameters
+from ..nodes.parameters import TENSOR_TOPIC, ModelParameters, PublisherParameters
 from ..nodes.sourcing import open_source
 from ..perception.pipeline import Pipeline
 from ..perception.suitability import FootWatch
@@ -35,7 +35,7 @@ def _from_source(source: Source, seconds: float) -> list[Frame | FrameError]:
     return found
 
 
-def _from_topic(settings: PublisherParameters, seconds: float) -> list[Frame | FrameError]:
+def _from_topic(topic: str, axes: str, seconds: float) -> list[Frame | FrameError]:
     from rclpy.node import Node
     from sensor_msgs.msg import PointCloud2
 
@@ -47,13 +47,13 @@ def _from_topic(settings: PublisherParameters, seconds: float) -> list[Frame | F
 
     def keep(message: PointCloud2) -> None:
         try:
-            found.append(Frame(time.time_ns(), radar_points(message, axes_matrix(settings.axes))))
+            found.append(Frame(time.time_ns(), radar_points(message, axes_matrix(axes))))
         except FrameError as error:
             found.append(error)
 
     with ros_process([]) as process:
         process.add(node := Node("radar_mesh_doctor"))
-        Inlet(node, settings.topic, keep, Health())
+        Inlet(node, topic, keep, Health())
         deadline = time.monotonic() + seconds
         process.spin(lambda: time.monotonic() > deadline)
         if not found:
@@ -63,7 +63,7 @@ def _from_topic(settings: PublisherParameters, seconds: float) -> list[Frame | F
                 if "sensor_msgs/msg/PointCloud2" in kinds and node.count_publishers(name)
             ]
             raise SensorError(
-                f"Nothing came on {settings.topic}. Clouds being published: "
+                f"Nothing came on {topic}. Clouds being published: "
                 f"{', '.join(clouds) or 'none'}. Check the topic and ROS_DOMAIN_ID."
             )
     return found
@@ -97,8 +97,8 @@ def check_stream(
     """Read `seconds` of frames as the tensor publisher would, and run the model on them."""
     try:
         source = open_source(settings)
-        name = source.name if source else settings.topic
-        found = _from_source(source, seconds) if source else _from_topic(settings, seconds)
+        name = source.name if source else settings.topic or TENSOR_TOPIC
+        found = _from_source(source, seconds) if source else _from_topic(name, settings.axes, seconds)
         frames = [frame for frame in found if isinstance(frame, Frame)]
         if bad := [frame for frame in found if isinstance(frame, FrameError)]:
             yield (

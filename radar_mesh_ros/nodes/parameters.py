@@ -6,6 +6,7 @@ from typing import Any
 from ..messages.clouds import REP_103
 from ..messages.mount import FLOOR_FRAME
 
+TENSOR_TOPIC = "radar/tensor"
 SOURCES = ("demo", "bag", "topic", "vayyar", "ti")
 _MOUNT_HEIGHT = "Antenna above the floor [m]. Required unless the recording has its own."
 
@@ -30,7 +31,9 @@ class PublisherParameters(Parameters):
         "", f"{', '.join(SOURCES)}. Empty means the one that other settings name, or else demo."
     )
     bag: str = _described("", "Path of the recording to play.")
-    topic: str = _described("", "The driver's PointCloud2 topic, or a bag's. Empty takes a bag's only one.")
+    topic: str = _described(
+        "", "The driver's PointCloud2 topic, or a bag's. Empty means radar/tensor, or a bag's only one."
+    )
     axes: str = _described(REP_103, "Where the driver's or the bag's x, y and z point.")
     frame_id: str = _described("", "Name of the sensor frame. Empty keeps the source's, or else is 'radar'.")
     rate: float = _described(1.0, "Speed of playback; 1 is real time.")

@@ -14,7 +14,7 @@ from ..messages import mount as mount_message
 from ..messages.clouds import axes_matrix, point_records, radar_points, stamp_ns
 from ..sources.source import Source
 from .base import RadarNode
-from .parameters import PublisherParameters
+from .parameters import TENSOR_TOPIC, PublisherParameters
 from .sourcing import open_source, source_kind
 from .wire import LATCHED_QOS, OUTPUT_QOS, cloud, header
 
@@ -30,7 +30,7 @@ class PublisherNode(RadarNode[PublisherParameters]):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("tensor_publisher", PublisherParameters, **options)
-        self._tensors = self.create_publisher(PointCloud2, "radar/tensor", OUTPUT_QOS)
+        self._tensors = self.create_publisher(PointCloud2, TENSOR_TOPIC, OUTPUT_QOS)
 
     def configure(self) -> None:
         """Open the source."""
@@ -41,11 +41,7 @@ class PublisherNode(RadarNode[PublisherParameters]):
     def activate(self) -> None:
         """Start reading it."""
         if self._source is None:
-            if self.listen(self.settings.topic, self._relay) == self._tensors.topic_name:
-                raise SettingError(
-                    f"topic is {self._tensors.topic_name}, which this node publishes. Remap the "
-                    "driver's topic, or run the other two nodes alone."
-                )
+            self._listen_to_driver()
             return
         self.awaited = self._source.name
         if self._source.simulated:
@@ -61,6 +57,18 @@ class PublisherNode(RadarNode[PublisherParameters]):
         reader.start()
         self.while_active.callback(reader.join)
         self.while_active.callback(stop.set)
+
+    def _listen_to_driver(self) -> None:
+        topic = self.resolve_topic_name(self.settings.topic or TENSOR_TOPIC)
+        if topic != self._tensors.topic_name:
+            self.listen(topic, self._relay)
+        elif self._axes is not None or self.settings.frame_id:
+            raise SettingError(
+                f"axes and frame_id cannot change clouds that are already on {topic}. Let the driver "
+                "publish under another name, and set topic to it."
+            )
+        else:  # Stage 1 reads the driver itself, and this node only watches for silence.
+            self.listen(topic, lambda _: None)
 
     def _relay(self, message: PointCloud2) -> None:
         stamp = stamp_ns(message) or self.get_clock().now().nanoseconds

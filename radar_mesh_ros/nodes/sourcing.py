@@ -25,10 +25,6 @@ def source_kind(settings: PublisherParameters) -> str:
             f"source is '{kind}' and bag is '{settings.bag}'. To play a recording, set "
             "bag to its path and leave source out."
         )
-    if kind == "topic" and not settings.topic:
-        raise SettingError(
-            "source is 'topic', but no topic is named. Set topic to the driver's PointCloud2 topic."
-        )
     return kind
 
 

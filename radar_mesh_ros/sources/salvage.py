@@ -57,7 +57,10 @@ def _unpacked(data: bytes, compression: bytes) -> io.BufferedReader:
     if compression == b"zstd":
         data = zstandard.open(io.BytesIO(data)).read(_MAX_RECORD)
     elif compression in _UNPACKERS:
-        data = _UNPACKERS[compression]().decompress(data, _MAX_RECORD)
+        try:
+            data = _UNPACKERS[compression]().decompress(data, _MAX_RECORD)
+        except OSError as error:  # bz2's word for bad data, which must not be confused with a bad disk
+            raise EOFError from error
     return io.BufferedReader(io.BytesIO(data))
 
 
@@ -165,7 +168,7 @@ def storage_files(path: Path) -> list[Path]:
 def scan(path: Path) -> Iterator[Message]:
     """Every whole message of a bag, up to where each of its files is cut."""
     if is_ros1(path):
-        with suppress(*_CUT, OSError):
+        with suppress(*_CUT):
             yield from _ros1(path)
         return
     for file in storage_files(path):
