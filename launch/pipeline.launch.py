@@ -10,6 +10,7 @@ from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from radar_mesh_ros.messages.mount import FLOOR_FRAME
 from radar_mesh_ros.nodes.launching import ARGUMENTS, node_parameters, parse_switch
 
 PACKAGE = "radar_mesh_ros"
@@ -46,7 +47,7 @@ def _actions(context: LaunchContext) -> list[Node]:
     if not (can_show if given["rviz"] == "auto" else parse_switch("rviz", given["rviz"])):
         return actions
     view = Path(get_package_share_directory(PACKAGE), "config", "pipeline.rviz")
-    floor = f"{namespace}/radar_floor".lstrip("/")
+    floor = f"{namespace}/{FLOOR_FRAME}".lstrip("/")
     clock = {"use_sim_time": parse_switch("use_sim_time", given["use_sim_time"] or "false")}
     return [
         *actions,

@@ -7,13 +7,21 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Floats
-from .errors import SettingError
+from .errors import FrameError, SettingError
 
 MAX_POINTS = 1_000_000
 """Most points in one frame. A fully dense 121 x 111 x 31 tensor has 416,361."""
 
 MAX_MOUNT_HEIGHT = 10.0
 DEFAULT_FRAME_ID = "radar"
+
+
+def check_point_count(count: int, holder: str) -> None:
+    """Refuse a frame or a cloud of more than `MAX_POINTS`."""
+    if count > MAX_POINTS:
+        raise FrameError(
+            f"The {holder} has {count:,} points; the limit is {MAX_POINTS:,}. Send only non-zero voxels."
+        )
 
 
 @dataclass(frozen=True)

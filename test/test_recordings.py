@@ -146,6 +146,14 @@ def test_a_bag_cut_off_mid_write_gives_its_whole_frames_and_says_so(
     assert "cut off" in caplog.text
 
 
+def test_run_says_once_that_a_bag_was_cut_off(rig, tmp_path, clouds):
+    path = make_bag(tmp_path / "a.bag", clouds[:12], "ros1")
+    path.write_bytes(path.read_bytes()[: int(0.8 * path.stat().st_size)])
+    child = rig.run("--bag", path, "--mount-height", 1.5, "--loop")
+    rig.wait(lambda: rig.meshes)
+    assert child.log.read_text().count("cut off") == 1
+
+
 def test_zero_stamps_take_the_bags_time(tmp_path, clouds):
     assert read(make_bag(tmp_path / "a", clouds[:2], stamped=False))[1].stamp_ns == START + 10**8 + 5
 

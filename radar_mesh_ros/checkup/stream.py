@@ -7,9 +7,9 @@ from contextlib import closing
 import numpy as np
 
 from ..errors import FrameError, RadarMeshError, SensorError
-from ..frames import Frame, Mount, choose_mount
-from ..messages.clouds import axes_matrix, radar_points
-from ..nodes.parameters import TENSOR_TOPIC, ModelParameters, PublisherParameters
+from ..frames import Frame, choose_mount
+from ..messages.clouds import TENSOR_TOPIC, axes_matrix, radar_points
+from ..nodes.parameters import ModelParameters, PublisherParameters
 from ..nodes.sourcing import open_source
 from ..perception.pipeline import Pipeline
 from ..perception.suitability import FootWatch
@@ -69,8 +69,8 @@ def _from_topic(topic: str, axes: str, seconds: float) -> list[Frame | FrameErro
     return found
 
 
-def _check_fit(frames: Sequence[Frame], pipeline: Pipeline, mount: Mount) -> Findings:
-    feet, suspicion, occupied = FootWatch(), "", 0
+def _check_fit(frames: Sequence[Frame], pipeline: Pipeline) -> Findings:
+    mount, feet, suspicion, occupied = pipeline.mount, FootWatch(), "", 0
     for frame in frames:
         people = pipeline.step(frame.points, frame.stamp)
         suspicion, occupied = pipeline.suspicion or feet(people, mount) or suspicion, occupied + bool(people)
@@ -123,8 +123,6 @@ def check_stream(
             )
         mount = choose_mount(settings.mount_height, pitch, source.mount if source else None)
         chosen = model or (source.model if source else ModelParameters.model)
-        yield from _check_fit(
-            frames, Pipeline(chosen, mount.height, mount.pitch, body_model=body_model), mount
-        )
+        yield from _check_fit(frames, Pipeline(chosen, mount.height, mount.pitch, body_model=body_model))
     except (RadarMeshError, ImportError, OSError) as error:
         yield "PROBLEM", str(error)

@@ -46,7 +46,9 @@ def run(args: argparse.Namespace) -> None:
     commands = [[*node_command(name, {}, namespace), "--log-level", "fatal"] for name in names]
     with ros_process([]) as process, running(commands) as children:
         process.add(watcher := Watcher(namespace, mount))
-        watcher.views += [TerminalView(), film]
+        watcher.views.append(TerminalView())
+        if args.gif:
+            watcher.views.append(film)
         if args.view:
             process.at_exit(watcher.serve(args.view_host, args.view, simulated=True))
         process.spin(

@@ -22,11 +22,10 @@ def run(args: argparse.Namespace) -> None:
     from ..nodes.process import ros_process
     from ..nodes.publisher import PublisherNode
     from ..nodes.recovery import RecoveryNode
-    from ..nodes.sourcing import open_source
 
     with ros_process(args.ros_args) as process:
         publisher = PublisherNode(overrides=given(args, PublisherParameters), namespace=args.namespace)
-        source = open_source(publisher.read_settings())
+        source = publisher.peek()
         shared = {"defaults": {"model": source.model} if source else {}, "namespace": args.namespace}
         extraction = ExtractionNode(overrides=given(args, ExtractionParameters), **shared)
         recovery = RecoveryNode(overrides=given(args, RecoveryParameters), **shared)

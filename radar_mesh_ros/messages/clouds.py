@@ -1,5 +1,6 @@
 """PointCloud2 as NumPy records, and any radar driver's cloud as a frame's points."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from ..arrays import Floats, Records
 from ..errors import FrameError, SettingError
-from ..frames import MAX_POINTS
+from ..frames import MAX_POINTS, check_point_count
 
+TENSOR_TOPIC = "radar/tensor"
 _DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 """By the constants of sensor_msgs/PointField."""
 _CODES = {np.dtype(kind): code for code, kind in _DATATYPES.items()}
@@ -54,11 +56,7 @@ def read_records(message: Any, wanted: Iterable[str]) -> Records:
         int(message.point_step),
         memoryview(message.data),
     )
-    if height * width > MAX_POINTS:
-        raise FrameError(
-            f"The cloud has {height * width:,} points; the limit is "
-            f"{MAX_POINTS:,}. Send only non-zero voxels."
-        )
+    check_point_count(height * width, "cloud")
     fields = {field.name.lower(): field for field in message.fields}
     layout: Any = {"names": [], "formats": [], "offsets": []}
     for name in wanted:
@@ -96,7 +94,7 @@ def require_fields(records: Records, wanted: "np.dtype[np.void]", message: Any, 
         name
         for name in wanted.names or ()
         if name not in have
-        or have[name][0].itemsize // have[name][0].base.itemsize != np.prod(wanted[name].shape, dtype=int)
+        or have[name][0].itemsize // have[name][0].base.itemsize != math.prod(wanted[name].shape)
     ]
     if missing:
         names = ", ".join(repr(field.name[:40]) for field in message.fields[:30]) or "none"

@@ -138,8 +138,8 @@ class RadarNode(LifecycleNode, Generic[Settings]):
 
     on_shutdown = on_deactivate
 
-    def listen(self, topic: str, handle: Callable[[PointCloud2], None]) -> str:
-        """Handle a topic's clouds until deactivation, and return its resolved name."""
+    def listen(self, topic: str, handle: Callable[[PointCloud2], None]) -> None:
+        """Handle a topic's clouds until deactivation."""
 
         def guarded(message: PointCloud2) -> None:
             with self.counting():
@@ -148,7 +148,6 @@ class RadarNode(LifecycleNode, Generic[Settings]):
         inlet = Inlet(self, topic, guarded, self.health)
         self.while_active.callback(inlet.close)
         self.awaited = inlet.topic
-        return inlet.topic
 
     @contextmanager
     def counting(self) -> Iterator[None]:

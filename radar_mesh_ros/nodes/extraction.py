@@ -7,11 +7,10 @@ from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from ..body.person import State
 from ..errors import FrameError, SettingError
 from ..frames import Mount, choose_mount
 from ..messages import mount as mount_message
-from ..messages.clouds import radar_points, stamp_ns
+from ..messages.clouds import TENSOR_TOPIC, radar_points, stamp_ns
 from ..messages.reflections import reflection_records
 from ..perception.extractor import Extractor
 from ..perception.model import Model
@@ -48,7 +47,7 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
 
     def activate(self) -> None:
         """Subscribe."""
-        self.listen("radar/tensor", self._extract)
+        self.listen(TENSOR_TOPIC, self._extract)
 
     def _note_mount(self, message: PoseStamped) -> None:
         try:
@@ -74,10 +73,7 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
             extractor.reset(mount)
         reflections = extractor.step(radar_points(message), stamp_ns(message) / 1e9)
         self._reflections.publish(cloud(reflection_records(reflections, mount), message.header))
-        self.health.values = {
-            "people": len(reflections),
-            "held": sum(each.state == State.HELD for each in reflections),
-        }
+        self.health.count_people([each.state for each in reflections])
         self.health.suspicion = extractor.suitability.suspicion
         if self._static and self.settings.floor_frame:
             self._place_floor(message.header, mount)

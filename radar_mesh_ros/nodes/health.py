@@ -1,9 +1,12 @@
 """What a node says of itself on /diagnostics."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+from ..body.person import State
 
 
 @dataclass
@@ -35,6 +38,10 @@ class Health:
         """Count a dropped frame."""
         self.bad += 1
         self.fault = self._last_fault = reason
+
+    def count_people(self, states: Sequence[State]) -> None:
+        """Note who the latest frame had."""
+        self.values = {"people": len(states), "held": states.count(State.HELD)}
 
     def status(self, timeout: float, awaited: str) -> DiagnosticStatus:
         """Since the last call. Without a frame for `timeout` seconds, it asks after `awaited`."""

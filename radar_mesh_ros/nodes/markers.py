@@ -23,8 +23,8 @@ _ONE_POINT = struct.pack("=I", 1) + struct.pack("=3d", *_PLACEHOLDER)
 def _with_points(array: MarkerArray, points: Sequence[Floats]) -> bytes:
     """Serialise markers, putting (point, 3) arrays in place of their placeholder points.
 
-    rclpy needs 15 ms to make a mesh's `Point` objects. Whole points keep CDR's alignment, so they
-    can be spliced in without knowing the rest of this ROS release's Marker.
+    rclpy would make a `Point` object for every corner of a mesh, which is slow. Whole points keep CDR's
+    alignment, so they can be spliced in without knowing the rest of this ROS release's Marker.
     """
     first, *rest = serialize_message(array).split(_ONE_POINT)
     pieces = [first]

@@ -6,7 +6,6 @@ from typing import Any
 from ..messages.clouds import REP_103
 from ..messages.mount import FLOOR_FRAME
 
-TENSOR_TOPIC = "radar/tensor"
 SOURCES = ("demo", "bag", "topic", "vayyar", "ti")
 _MOUNT_HEIGHT = "Antenna above the floor [m]. Required unless the recording has its own."
 

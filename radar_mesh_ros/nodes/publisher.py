@@ -11,10 +11,10 @@ from sensor_msgs.msg import PointCloud2
 from ..errors import FrameError, RadarMeshError, SensorError, SettingError
 from ..frames import DEFAULT_FRAME_ID, Frame
 from ..messages import mount as mount_message
-from ..messages.clouds import axes_matrix, point_records, radar_points, stamp_ns
+from ..messages.clouds import TENSOR_TOPIC, axes_matrix, point_records, radar_points, stamp_ns
 from ..sources.source import Source
 from .base import RadarNode
-from .parameters import TENSOR_TOPIC, PublisherParameters
+from .parameters import PublisherParameters
 from .sourcing import open_source, source_kind
 from .wire import LATCHED_QOS, OUTPUT_QOS, cloud, header
 
@@ -31,10 +31,19 @@ class PublisherNode(RadarNode[PublisherParameters]):
     def __init__(self, **options: Any) -> None:
         super().__init__("tensor_publisher", PublisherParameters, **options)
         self._tensors = self.create_publisher(PointCloud2, TENSOR_TOPIC, OUTPUT_QOS)
+        self._peeked: Source | None = None
+
+    def peek(self) -> Source | None:
+        """Open the source ahead of `start`, which reuses it: opening a cut-off bag reads all of it."""
+        settings = self.read_settings()
+        source = open_source(settings)
+        if settings.autostart:  # Otherwise the parameters or the file may change first.
+            self._peeked = source
+        return source
 
     def configure(self) -> None:
         """Open the source."""
-        self._source = open_source(self.settings)
+        self._source, self._peeked = self._peeked or open_source(self.settings), None
         self._axes = axes_matrix(self.settings.axes)
         self._builtin = source_kind(self.settings) == "demo"
 

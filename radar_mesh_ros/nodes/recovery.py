@@ -5,7 +5,7 @@ from typing import Any
 from sensor_msgs.msg import MultiDOFJointState, PointCloud2
 from visualization_msgs.msg import MarkerArray
 
-from ..body.person import State, to_records
+from ..body.person import to_records
 from ..errors import SettingError
 from ..messages.people import surface_records
 from ..messages.reflections import read_reflections
@@ -65,8 +65,5 @@ class RecoveryNode(RadarNode[RecoveryParameters]):
             self._tf.publish(self._tf_type(transforms=[transform for body in labelled for transform in body]))
         if self._markers.get_subscription_count():
             self._markers.publish(self._draw(people, header, mount))
-        self.health.values = {
-            "people": len(people),
-            "held": sum(person.state == State.HELD for person in people),
-        }
+        self.health.count_people([person.state for person in people])
         self.health.suspicion = self._feet(people, mount)

@@ -11,13 +11,19 @@ from ..sources.source import Source
 from .parameters import SOURCES, PublisherParameters
 
 
+def _implied_kind(settings: PublisherParameters) -> str:
+    if settings.url != PublisherParameters.url:
+        return "vayyar"
+    if settings.data_port or settings.config:
+        return "ti"
+    if settings.bag:
+        return "bag"
+    return "topic" if settings.topic else "demo"
+
+
 def source_kind(settings: PublisherParameters) -> str:
     """One of `SOURCES`."""
-    kind = settings.source or ("bag" if settings.bag else "topic" if settings.topic else "demo")
-    if not settings.source and (settings.data_port or settings.config):
-        kind = "ti"
-    if not settings.source and settings.url != PublisherParameters.url:
-        kind = "vayyar"
+    kind = settings.source or _implied_kind(settings)
     if kind not in SOURCES:
         raise SettingError(f"source is '{kind}'; choose one of {', '.join(SOURCES)}.")
     if (kind == "bag") != bool(settings.bag):

@@ -11,7 +11,7 @@ from sensor_msgs.msg import PointCloud2
 from ..body.person import Person
 from ..errors import FrameError
 from ..frames import Frame, Mount
-from ..messages.clouds import radar_points, stamp_ns
+from ..messages.clouds import TENSOR_TOPIC, radar_points, stamp_ns
 from ..messages.people import people_from_message
 from .wire import OUTPUT_QOS
 
@@ -31,7 +31,7 @@ class Watcher(Node):
         self.frames = self.occupied = 0
         self.views: list[Show] = []
         self.create_subscription(
-            PointCloud2, "radar/tensor", lambda message: self._tensors.append(message), OUTPUT_QOS
+            PointCloud2, TENSOR_TOPIC, lambda message: self._tensors.append(message), OUTPUT_QOS
         )
         self.create_subscription(PointCloud2, "human_mesh", self._on_people, OUTPUT_QOS)
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints
 from ..errors import FrameError
-from ..frames import MAX_POINTS, Mount
+from ..frames import Mount, check_point_count
 from .design import Design
 
 _FAINTEST = 0.04
@@ -44,10 +44,7 @@ def as_points(points: ArrayLike) -> Floats:
         raise FrameError(
             f"points has shape {array.shape}. Give (N, 4) x y z intensity, or (N, 5) with velocity."
         )
-    if len(array) > MAX_POINTS:
-        raise FrameError(
-            f"The frame has {len(array):,} points; the limit is {MAX_POINTS:,}. Send only non-zero voxels."
-        )
+    check_point_count(len(array), "frame")
     return array
 
 

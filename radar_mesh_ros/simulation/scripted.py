@@ -23,6 +23,7 @@ _LIMB = {
     "knee": 4.0,
 }
 _TRUNK = ("bend", "lean", "turn", "look", "pitch", "roll")
+_STRIDE_SECONDS = 1.15
 _SIDES = (("left", 1), ("right", -1))
 _STANDING = {f"{side}_{name}": angle for name, angle in _LIMB.items() for side, _ in _SIDES}
 _STANDING |= dict.fromkeys(_TRUNK, 0.0)
@@ -83,10 +84,10 @@ def keyframes(keys: Sequence[tuple[float, Pose]]) -> Motion:
     return _animate(_angles(keys))
 
 
-def walk(seconds: float, turn: float = 0.0, stride_seconds: float = 1.15, swing: float = 20.0) -> Motion:
+def walk(seconds: float, turn: float = 0.0, swing: float = 20.0) -> Motion:
     """Walk, turning left by `turn` radians in all, and swinging the thighs by `swing` degrees."""
     angles = _angles([(0, {}), (seconds, {})])
-    phase = 2 * np.pi * np.arange(len(angles["bend"])) / (RATE * stride_seconds)
+    phase = 2 * np.pi * np.arange(len(angles["bend"])) / (RATE * _STRIDE_SECONDS)
     for side, sign in _SIDES:
         forward, lifting = sign * np.sin(phase), np.maximum(sign * np.cos(phase + 0.35), 0) ** 2
         angles[f"{side}_hip"] = 6 + swing * forward + 10 * lifting

@@ -11,8 +11,8 @@ from rosbags.typesys import Stores, get_typestore
 
 from ..frames import DEFAULT_FRAME_ID, Frame, Mount
 from ..messages import mount as mount_message
-from ..messages.clouds import cloud_arguments, describe_fields, point_records
-from .bags import CLOUD, POSE, TENSOR_TOPIC
+from ..messages.clouds import TENSOR_TOPIC, cloud_arguments, describe_fields, point_records
+from .bags import CLOUD, POSE
 
 
 def _qos(durability: QosDurability) -> list[Qos]:
@@ -43,7 +43,7 @@ def write_bag(path: Path, frames: Iterable[Frame], mount: Mount | None) -> int:
     count, time_ns, last_stamp = 0, 0, 0
     with Writer(path, version=8) as writer:
         clouds = writer.add_connection(
-            TENSOR_TOPIC, CLOUD, typestore=store, offered_qos_profiles=_qos(QosDurability.VOLATILE)
+            f"/{TENSOR_TOPIC}", CLOUD, typestore=store, offered_qos_profiles=_qos(QosDurability.VOLATILE)
         )
         for frame in frames:
             # A bag is played in the order of its own times, so they advance even where stamps do not.

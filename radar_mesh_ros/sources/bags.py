@@ -12,11 +12,10 @@ from ..arrays import Floats
 from ..errors import FrameError, RecordingError
 from ..frames import Frame
 from ..messages import mount as mount_message
-from ..messages.clouds import radar_points, stamp_ns
+from ..messages.clouds import TENSOR_TOPIC, radar_points, stamp_ns
 from .salvage import Message, is_ros1, scan
 from .source import Frames, Source, say_cut_off
 
-TENSOR_TOPIC = "/radar/tensor"
 CLOUD, POSE = "sensor_msgs/msg/PointCloud2", "geometry_msgs/msg/PoseStamped"
 _OUR_OUTPUTS = ("human_reflections", "human_mesh", "human_mesh/surface")
 
@@ -81,13 +80,13 @@ def _choose_topic(path: Path, topics: set[tuple[str, str]], topic: str) -> str:
         candidates = [name for name in clouds if name.strip("/") == topic.strip("/")]
     else:
         inputs = [name for name in clouds if not name.endswith(_OUR_OUTPUTS)]
-        candidates = [name for name in inputs if f"/{name}".endswith(TENSOR_TOPIC)] or inputs
+        candidates = [name for name in inputs if f"/{name}".endswith(f"/{TENSOR_TOPIC}")] or inputs
     if len(candidates) == 1:
         return candidates[0]
     if not clouds:
         others = ", ".join(sorted(f"{name} ({kind})" for name, kind in topics)) or "nothing"
         raise RecordingError(
-            f"{path} has no PointCloud2 topic, such as {TENSOR_TOPIC}; it has "
+            f"{path} has no PointCloud2 topic, such as /{TENSOR_TOPIC}; it has "
             f"{others}. Record the radar's point cloud."
         )
     problem = f"no PointCloud2 topic {topic}" if topic else "no single radar topic"
@@ -100,7 +99,7 @@ def open_bag(path: Path, topic: str, axes: Floats | None) -> Source:
     """A bag's radar topic: the one named, or else the only one."""
     bag = _Bag(path)
     topic = _choose_topic(path, bag.topics, topic)
-    mounting = next(bag.messages(topic.removesuffix(TENSOR_TOPIC[1:]) + mount_message.TOPIC, POSE), None)
+    mounting = next(bag.messages(topic.removesuffix(TENSOR_TOPIC) + mount_message.TOPIC, POSE), None)
 
     def frames() -> Frames:
         for message in bag.messages(topic, CLOUD):

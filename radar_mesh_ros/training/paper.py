@@ -15,7 +15,7 @@ from ..networks.windowed import WINDOW, Teacher, WindowedRecovery
 from ..perception.design import Design
 from ..perception.outputs import Estimate
 from ..perception.roi import ELAPSED, VOLUME_SHAPE, crop, farthest_first, roi_origin
-from .recovery import length, mean, posed_joints, radius_loss, rest_joints
+from .losses import length, mean, posed_joints, radius_loss, rest_joints
 from .task import Batch, Corpus
 from .tracks import Tracks, load_tracks
 

@@ -1,6 +1,7 @@
 """Training the default stage 2: long lanes of tracks, cut into batches that hand their memory on."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 import torch
@@ -8,11 +9,11 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ..body.model import BodyModel
-from ..body.skeleton import JOINT, JOINTS, pose_body
+from ..body.skeleton import JOINT
 from ..networks.recurrent import RecurrentRecovery
 from ..perception.outputs import Estimate
 from ..perception.roi import ELAPSED, POINT_FEATURES
-from .evaluation import COVERAGE
+from .losses import length, mean, posed_joints, radius_loss, rest_joints
 from .task import Batch, Corpus
 from .tracks import Tracks, load_tracks
 
@@ -21,6 +22,7 @@ _CHUNK_FRAMES = {"volume": 16, "points": 32}
 _DOPPLER = [POINT_FEATURES.index(name) for name in ("velocity", "has_velocity")]
 
 
+@cache
 def _stiffness() -> Tensor:
     """(22, 1, 3) how strongly each joint's x, y and z axes are kept at rest when only a skeleton is known.
 
@@ -35,37 +37,6 @@ def _stiffness() -> Tensor:
         "collar": [0.3] * 3,
     }
     return torch.tensor([free.get(name.split("_")[-1], [0.6] * 3) for name in JOINT])[:, None]
-
-
-def rest_joints(body: BodyModel, betas: Tensor, male: Tensor) -> Tensor:
-    """(..., 22, 3) rest skeletons [m] of (..., beta) shapes, mixing the templates by (...) `male`."""
-    female, man = (
-        betas.new_tensor(template.rest)
-        + (betas @ betas.new_tensor(template.rest_dirs).flatten(0, 1).T).unflatten(-1, (JOINTS, 3))
-        for template in (body.female, body.male)
-    )
-    return female.lerp(man, male[..., None, None])
-
-
-def posed_joints(estimate: Estimate[Tensor], rest: Tensor) -> Tensor:
-    """(..., 22, 3) [m, floor frame]."""
-    return pose_body(estimate.rel_rotmats, rest)[1] + estimate.pelvis[..., None, :]
-
-
-def length(vectors: Tensor) -> Tensor:
-    """Along the last axis, with a gradient at zero."""
-    return (vectors.square().sum(-1) + 1e-8).sqrt()
-
-
-def mean(values: Tensor, weights: Tensor) -> Tensor:
-    """A weighted mean, which is 0 without weight."""
-    return (values * weights).sum() / weights.expand_as(values).sum().clamp_min(1e-6)
-
-
-def radius_loss(log_radius: Tensor, errors: Tensor, weights: Tensor) -> Tensor:
-    """The pinball loss, least where the radius covers `COVERAGE` of the errors."""
-    excess = (errors.detach() + 0.005).log() - log_radius
-    return mean(torch.maximum(COVERAGE * excess, (COVERAGE - 1) * excess), weights)
 
 
 class Recurrence:

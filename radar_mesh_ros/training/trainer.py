@@ -14,7 +14,8 @@ from tqdm import tqdm
 
 from ..errors import ModelError
 from ..files import replacing
-from .recipes import Recipe, has_bfloat16
+from .muon import has_bfloat16
+from .recipes import Recipe
 from .task import Batch, Corpus, Task
 
 _CHECKPOINT_SECONDS = 60
