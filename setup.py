@@ -59,7 +59,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"radar-mesh = {NAME}.cli.main:main",
-            *(f"{node} = {NAME}.nodes.executables:{node}" for node in NODES),
+            *(f"{node} = {NAME}.ros.executables:{node}" for node in NODES),
         ]
     },
     zip_safe=False,

@@ -10,8 +10,8 @@ from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from radar_mesh_ros.messages.mount import FLOOR_FRAME
-from radar_mesh_ros.nodes.launching import ARGUMENTS, node_parameters, parse_switch
+from radar_mesh_ros.io.messages.mount import FLOOR_FRAME
+from radar_mesh_ros.ros.launching import ARGUMENTS, node_parameters, parse_switch
 
 PACKAGE = "radar_mesh_ros"
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from radar_mesh_ros.body.model import OPEN_BODY
+from radar_mesh_ros.core.body.model import OPEN_BODY
 
 
 def write_other_body(folder):

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from radar_mesh_ros import Pipeline
-from radar_mesh_ros.sources.recordings import BUILTIN_SCENE
-from radar_mesh_ros.sources.scenes import load_scene
+from radar_mesh_ros.io.recordings.opening import BUILTIN_SCENE
+from radar_mesh_ros.io.recordings.scenes import load_scene
 
 # A simulated person must never reach a real robot.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

@@ -10,9 +10,9 @@ import msgpack
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from radar_mesh_ros.simulation.scripted import improvise
-from radar_mesh_ros.simulation.settings import BENCHMARK, draw
-from radar_mesh_ros.simulation.staging import Stage
+from radar_mesh_ros.lab.simulation.scripted import improvise
+from radar_mesh_ros.lab.simulation.settings import BENCHMARK, draw
+from radar_mesh_ros.lab.simulation.staging import Stage
 
 FEMALE = (1, 3, 4, 7, 8, 10, 13, 15)
 CLIPS = {

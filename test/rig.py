@@ -19,7 +19,7 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import PointCloud2, PointField
 
 from radar_mesh_ros import people_from_message
-from radar_mesh_ros.nodes.children import node_command
+from radar_mesh_ros.ros.children import node_command
 
 PATIENCE = 60
 """Seconds. Tests wait for conditions, never for speed."""

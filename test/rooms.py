@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from radar_mesh_ros.body.model import load_body
-from radar_mesh_ros.simulation.scripted import improvise
-from radar_mesh_ros.simulation.settings import BENCHMARK, draw
-from radar_mesh_ros.simulation.staging import Stage
+from radar_mesh_ros.core.body.model import load_body
+from radar_mesh_ros.lab.simulation.scripted import improvise
+from radar_mesh_ros.lab.simulation.settings import BENCHMARK, draw
+from radar_mesh_ros.lab.simulation.staging import Stage
 
 
 def record(motions, seconds, seed=0, radar="tensor", clutter=0, **settings):

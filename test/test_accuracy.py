@@ -6,14 +6,14 @@ import pytest
 pytest.importorskip("torch")
 
 
-from radar_mesh_ros.body.model import load_body
 from radar_mesh_ros.cli.main import main
+from radar_mesh_ros.core.body.model import load_body
+from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
+from radar_mesh_ros.lab.scoring.evaluation import evaluate, report, scenes_of, through_pipeline
+from radar_mesh_ros.lab.scoring.truth import shifted
+from radar_mesh_ros.lab.simulation.staging import Stage
+from radar_mesh_ros.lab.simulation.suites import plan
 from radar_mesh_ros.perception.model import Model
-from radar_mesh_ros.scoring.evaluation import evaluate, report, scenes_of, through_pipeline
-from radar_mesh_ros.scoring.truth import shifted
-from radar_mesh_ros.simulation.staging import Stage
-from radar_mesh_ros.simulation.suites import plan
-from radar_mesh_ros.sources.datasets import Dataset, Selection
 
 
 def scored(model, scenes, split="test"):

@@ -4,11 +4,11 @@ from bodies import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radar_mesh_ros.body import rotations
-from radar_mesh_ros.body.model import OPEN_BODY, BodyKind, load_body
-from radar_mesh_ros.body.skeleton import JOINT, MIRRORED, UPRIGHT, mirror_pose, pose_body, relative
-from radar_mesh_ros.body.template import Template, vertex_normals
-from radar_mesh_ros.errors import ModelError
+from radar_mesh_ros.core.body import rotations
+from radar_mesh_ros.core.body.model import OPEN_BODY, BodyKind, load_body
+from radar_mesh_ros.core.body.skeleton import JOINT, MIRRORED, UPRIGHT, mirror_pose, pose_body, relative
+from radar_mesh_ros.core.body.template import Template, vertex_normals
+from radar_mesh_ros.core.errors import ModelError
 
 seeds = st.integers(0, 2**32 - 1)
 

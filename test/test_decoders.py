@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from packets import MAGIC, ti_frame, ti_packet, vayyar_message
 
-from radar_mesh_ros.errors import FrameError, SettingError
-from radar_mesh_ros.sources import ti_packets, vayyar_packets
-from radar_mesh_ros.sources.ti import read_config
+from radar_mesh_ros.core.errors import FrameError, SettingError
+from radar_mesh_ros.io.sensors import ti_packets, vayyar_packets
+from radar_mesh_ros.io.sensors.ti import read_config
 
 POINTS = np.array([[2.0, 0.5, -0.25, 12.5, 0.75], [3.0, -1.0, 0.5, -3.0, -1.5]], np.float32)
 

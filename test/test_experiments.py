@@ -7,20 +7,20 @@ torch = pytest.importorskip("torch")
 
 from rooms import gesturing
 
-from radar_mesh_ros.baselines.inputs import Feed
-from radar_mesh_ros.baselines.p4transformer import P4Transformer
-from radar_mesh_ros.baselines.run import BaselineRun
 from radar_mesh_ros.cli.main import main
-from radar_mesh_ros.experiments.running import has_flattened
-from radar_mesh_ros.experiments.tables import name_of, plans
+from radar_mesh_ros.io.recordings.scenes import save_scene
+from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
+from radar_mesh_ros.lab.experiments.running import has_flattened
+from radar_mesh_ros.lab.experiments.tables import name_of, plans
+from radar_mesh_ros.lab.methods.baselines.inputs import Feed
+from radar_mesh_ros.lab.methods.baselines.p4transformer import P4Transformer
+from radar_mesh_ros.lab.methods.baselines.run import BaselineRun
+from radar_mesh_ros.lab.training.plan import Plan
+from radar_mesh_ros.lab.training.run import Run
+from radar_mesh_ros.lab.training.task import on_device
+from radar_mesh_ros.lab.training.team import Team
 from radar_mesh_ros.perception.design import Design
 from radar_mesh_ros.perception.model import Model
-from radar_mesh_ros.sources.datasets import Dataset, Selection
-from radar_mesh_ros.sources.scenes import save_scene
-from radar_mesh_ros.training.plan import Plan
-from radar_mesh_ros.training.run import Run
-from radar_mesh_ros.training.task import on_device
-from radar_mesh_ros.training.team import Team
 
 ALONE = Team(torch.device("cpu"))
 

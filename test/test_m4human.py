@@ -19,15 +19,15 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from radar_mesh_ros import Pipeline
-from radar_mesh_ros.body.model import load_body
 from radar_mesh_ros.cli.main import main
-from radar_mesh_ros.errors import RecordingError
-from radar_mesh_ros.nodes.launching import node_parameters
+from radar_mesh_ros.core.body.model import load_body
+from radar_mesh_ros.core.errors import RecordingError
+from radar_mesh_ros.io.recordings.m4human_files import read_fields
+from radar_mesh_ros.io.recordings.opening import open_recording
+from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
+from radar_mesh_ros.lab.training.trainer import load_checkpoint
 from radar_mesh_ros.perception.model import Model
-from radar_mesh_ros.sources.datasets import Dataset, Selection
-from radar_mesh_ros.sources.m4human_files import read_fields
-from radar_mesh_ros.sources.recordings import open_recording
-from radar_mesh_ros.training.trainer import load_checkpoint
+from radar_mesh_ros.ros.launching import node_parameters
 
 
 @pytest.fixture(scope="module")

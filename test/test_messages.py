@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from radar_mesh_ros import people_from_message
-from radar_mesh_ros.body.person import RECORD, to_records
-from radar_mesh_ros.errors import FrameError, ModelError, SettingError
-from radar_mesh_ros.messages.clouds import axes_matrix, cloud_arguments, describe_fields, radar_points
-from radar_mesh_ros.messages.reflections import read_reflections, reflection_records
+from radar_mesh_ros.core.body.person import RECORD, to_records
+from radar_mesh_ros.core.errors import FrameError, ModelError, SettingError
+from radar_mesh_ros.io.messages.clouds import axes_matrix, cloud_arguments, describe_fields, radar_points
+from radar_mesh_ros.io.messages.reflections import read_reflections, reflection_records
 from radar_mesh_ros.perception.extractor import Extractor
 from radar_mesh_ros.perception.model import Model
 from radar_mesh_ros.perception.pipeline import Pipeline

@@ -8,11 +8,14 @@ torch = pytest.importorskip("torch")
 from torch.utils.flop_counter import FlopCounterMode
 
 from radar_mesh_ros import Pipeline
-from radar_mesh_ros.baselines.rt_mesh import INPUT_SHAPE, RtMesh
-from radar_mesh_ros.body.model import BodyKind
-from radar_mesh_ros.body.skeleton import MIRRORED, mirror_pose
-from radar_mesh_ros.networks.assembly import build, load_networks
-from radar_mesh_ros.networks.windowed import WINDOW, realigned
+from radar_mesh_ros.core.body.model import BodyKind
+from radar_mesh_ros.core.body.skeleton import MIRRORED, mirror_pose
+from radar_mesh_ros.lab.methods.assembly import build, load_networks
+from radar_mesh_ros.lab.methods.baselines.rt_mesh import INPUT_SHAPE, RtMesh
+from radar_mesh_ros.lab.methods.paper.windowed import WINDOW, realigned
+from radar_mesh_ros.lab.training.export import as_good
+from radar_mesh_ros.lab.training.onnx_export import write_model
+from radar_mesh_ros.lab.training.quantisation import quantise
 from radar_mesh_ros.perception.cloud import clean
 from radar_mesh_ros.perception.design import Design
 from radar_mesh_ros.perception.extractor import Extractor
@@ -21,9 +24,6 @@ from radar_mesh_ros.perception.outputs import Estimate
 from radar_mesh_ros.perception.roi import CONTEXT_FLIP, POINT_FLIP, VOLUME_SHAPE, Describer, crop, roi_volume
 from radar_mesh_ros.perception.runtime import Runtime
 from radar_mesh_ros.perception.views import Views, brightest
-from radar_mesh_ros.training.export import as_good
-from radar_mesh_ros.training.onnx_export import write_model
-from radar_mesh_ros.training.quantisation import quantise
 
 PAPER = Design("paper", "tensor")
 

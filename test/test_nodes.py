@@ -22,12 +22,12 @@ from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
 from radar_mesh_ros import Pipeline, State, people_from_message
-from radar_mesh_ros.body.person import RECORD
 from radar_mesh_ros.cli.main import main
-from radar_mesh_ros.frames import Frame
-from radar_mesh_ros.grid import Grid
-from radar_mesh_ros.messages.clouds import read_records
-from radar_mesh_ros.sources.bag_writer import write_bag
+from radar_mesh_ros.core.body.person import RECORD
+from radar_mesh_ros.core.frames import Frame
+from radar_mesh_ros.core.grid import Grid
+from radar_mesh_ros.io.messages.clouds import read_records
+from radar_mesh_ros.io.recordings.bag_writer import write_bag
 
 EMPTY = np.zeros((0, 4), np.float32)
 

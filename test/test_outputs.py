@@ -14,11 +14,11 @@ from sensor_msgs.msg import MultiDOFJointState, PointCloud2
 from std_msgs.msg import Float32
 from visualization_msgs.msg import MarkerArray
 
-from radar_mesh_ros.body.person import to_records
-from radar_mesh_ros.body.skeleton import JOINT, JOINT_NAMES
-from radar_mesh_ros.frames import Mount
-from radar_mesh_ros.nodes.skeletons import floor_transform
-from radar_mesh_ros.nodes.wire import cloud, header
+from radar_mesh_ros.core.body.person import to_records
+from radar_mesh_ros.core.body.skeleton import JOINT, JOINT_NAMES
+from radar_mesh_ros.core.frames import Mount
+from radar_mesh_ros.ros.skeletons import floor_transform
+from radar_mesh_ros.ros.wire import cloud, header
 
 EMPTY = np.zeros((0, 4), np.float32)
 

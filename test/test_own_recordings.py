@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from radar_mesh_ros.body.skeleton import JOINT, JOINT_NAMES, LIMB_JOINTS
 from radar_mesh_ros.cli.main import main
-from radar_mesh_ros.errors import RecordingError
-from radar_mesh_ros.frames import Frame
+from radar_mesh_ros.core.body.skeleton import JOINT, JOINT_NAMES, LIMB_JOINTS
+from radar_mesh_ros.core.errors import RecordingError
+from radar_mesh_ros.core.frames import Frame
+from radar_mesh_ros.io.recordings.bag_writer import write_bag
+from radar_mesh_ros.io.recordings.joint_files import read_skeletons
+from radar_mesh_ros.io.recordings.scenes import save_scene
+from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
 from radar_mesh_ros.perception.model import Model
-from radar_mesh_ros.sources.bag_writer import write_bag
-from radar_mesh_ros.sources.datasets import Dataset, Selection
-from radar_mesh_ros.sources.joint_files import read_skeletons
-from radar_mesh_ros.sources.scenes import save_scene
 
 EPOCH = 1_800_000_000
 SIDED = [name for name in JOINT_NAMES if JOINT[name] in LIMB_JOINTS or name.endswith("hip")]
@@ -166,9 +166,9 @@ def test_only_a_stage_1_that_never_met_real_radar_is_fine_tuned_unasked(tmp_path
     torch = pytest.importorskip("torch")
     from rooms import gesturing
 
-    from radar_mesh_ros.training.plan import Plan
-    from radar_mesh_ros.training.run import Run
-    from radar_mesh_ros.training.team import Team
+    from radar_mesh_ros.lab.training.plan import Plan
+    from radar_mesh_ros.lab.training.run import Run
+    from radar_mesh_ros.lab.training.team import Team
 
     for split in ("train", "validate"):
         save_scene(gesturing([(2.5, 0)], 1, radar=radar, fade_floor=1), tmp_path / "set" / split / "0.npz")

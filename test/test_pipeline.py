@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from radar_mesh_ros import Pipeline, RadarMeshError, State
-from radar_mesh_ros.errors import FrameError, ModelError, SettingError, UnsuitableInputError
-from radar_mesh_ros.frames import MAX_POINTS, Mount
-from radar_mesh_ros.grid import Grid
+from radar_mesh_ros.core.errors import FrameError, ModelError, SettingError, UnsuitableInputError
+from radar_mesh_ros.core.frames import MAX_POINTS, Mount
+from radar_mesh_ros.core.grid import Grid
 from radar_mesh_ros.perception.cloud import clean
 from radar_mesh_ros.perception.design import Design
 from radar_mesh_ros.perception.model import SHIPPED

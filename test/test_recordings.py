@@ -12,11 +12,11 @@ from rosbags.typesys import Stores, get_typestore
 from scipy.io import savemat
 
 from radar_mesh_ros import Pipeline
-from radar_mesh_ros.body.person import RECORD
 from radar_mesh_ros.cli.main import main
-from radar_mesh_ros.errors import RecordingError
-from radar_mesh_ros.frames import Mount
-from radar_mesh_ros.sources.recordings import BUILTIN_SCENE, open_recording, whole_frames
+from radar_mesh_ros.core.body.person import RECORD
+from radar_mesh_ros.core.errors import RecordingError
+from radar_mesh_ros.core.frames import Mount
+from radar_mesh_ros.io.recordings.opening import BUILTIN_SCENE, open_recording, whole_frames
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
 START = 1_800_000_000 * 10**9

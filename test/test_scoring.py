@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from radar_mesh_ros import Pipeline
-from radar_mesh_ros.body.model import load_body
-from radar_mesh_ros.body.rotations import to_matrix, yaw
-from radar_mesh_ros.body.skeleton import UPRIGHT, pose_body
-from radar_mesh_ros.scoring.conditions import conditions
-from radar_mesh_ros.scoring.metrics import Bodies, benchmark_errors
-from radar_mesh_ros.scoring.tally import Tally
-from radar_mesh_ros.scoring.truth import shifted
+from radar_mesh_ros.core.body.model import load_body
+from radar_mesh_ros.core.body.rotations import to_matrix, yaw
+from radar_mesh_ros.core.body.skeleton import UPRIGHT, pose_body
+from radar_mesh_ros.lab.scoring.conditions import conditions
+from radar_mesh_ros.lab.scoring.metrics import Bodies, benchmark_errors
+from radar_mesh_ros.lab.scoring.tally import Tally
+from radar_mesh_ros.lab.scoring.truth import shifted
 
 TO_OURS = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1.0]])
 

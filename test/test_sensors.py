@@ -22,9 +22,9 @@ from websockets.sync.server import serve
 
 from radar_mesh_ros import people_from_message
 from radar_mesh_ros.cli.main import main
-from radar_mesh_ros.errors import SensorError
-from radar_mesh_ros.frames import Frame
-from radar_mesh_ros.sources import ti
+from radar_mesh_ros.core.errors import SensorError
+from radar_mesh_ros.core.frames import Frame
+from radar_mesh_ros.io.sensors import ti
 
 POINTS = np.array([[2.0, 0.5, -0.25, 12.5, 0.75]])
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from radar_mesh_ros.errors import RadarMeshError
-from radar_mesh_ros.nodes.launching import ARGUMENTS, node_parameters
-from radar_mesh_ros.nodes.parameters import ExtractionParameters, PublisherParameters, RecoveryParameters
+from radar_mesh_ros.core.errors import RadarMeshError
+from radar_mesh_ros.ros.launching import ARGUMENTS, node_parameters
+from radar_mesh_ros.ros.parameters import ExtractionParameters, PublisherParameters, RecoveryParameters
 
 ROOT = Path(__file__).parents[1]
 NODES = {
@@ -87,7 +87,7 @@ def test_the_launch_file_needs_nothing_from_the_nodes_venv():
     code = """
 import sys
 sys.modules.update(dict.fromkeys("onnxruntime rosbags websockets serial h5py scipy zstandard tqdm".split()))
-from radar_mesh_ros.nodes.launching import node_parameters
+from radar_mesh_ros.ros.launching import node_parameters
 for given in ({"bag": "walk.mcap"}, {"bag": "radar_data3.mat"}, {"source": "vayyar", "mount_height": "1"}):
     print(node_parameters(given)["mesh_recovery"]["model"])
 """

@@ -7,22 +7,22 @@ torch = pytest.importorskip("torch")
 
 from rooms import gesturing, record
 
-from radar_mesh_ros.body.model import load_body
-from radar_mesh_ros.body.rotations import to_matrix
-from radar_mesh_ros.body.skeleton import JOINT, pose_body
-from radar_mesh_ros.errors import RecordingError
-from radar_mesh_ros.grid import Grid
-from radar_mesh_ros.scoring.evaluation import evaluate, through_pipeline
-from radar_mesh_ros.scoring.truth import Truth, mirrored, visible
-from radar_mesh_ros.simulation.bvh import load_bvh, parse_bvh
-from radar_mesh_ros.simulation.echoes import Echoes, Room
-from radar_mesh_ros.simulation.imaging import ImagingRadar
-from radar_mesh_ros.simulation.library import HELD_OUT, Library
-from radar_mesh_ros.simulation.motion import mannequin
-from radar_mesh_ros.simulation.scripted import keyframes, walk
-from radar_mesh_ros.simulation.settings import BENCHMARK, STRESS, TRAINING, draw
-from radar_mesh_ros.simulation.staging import Stage
-from radar_mesh_ros.simulation.suites import plan
+from radar_mesh_ros.core.body.model import load_body
+from radar_mesh_ros.core.body.rotations import to_matrix
+from radar_mesh_ros.core.body.skeleton import JOINT, pose_body
+from radar_mesh_ros.core.errors import RecordingError
+from radar_mesh_ros.core.grid import Grid
+from radar_mesh_ros.lab.scoring.evaluation import evaluate, through_pipeline
+from radar_mesh_ros.lab.scoring.truth import Truth, mirrored, visible
+from radar_mesh_ros.lab.simulation.bvh import load_bvh, parse_bvh
+from radar_mesh_ros.lab.simulation.echoes import Echoes, Room
+from radar_mesh_ros.lab.simulation.imaging import ImagingRadar
+from radar_mesh_ros.lab.simulation.library import HELD_OUT, Library
+from radar_mesh_ros.lab.simulation.motion import mannequin
+from radar_mesh_ros.lab.simulation.scripted import keyframes, walk
+from radar_mesh_ros.lab.simulation.settings import BENCHMARK, STRESS, TRAINING, draw
+from radar_mesh_ros.lab.simulation.staging import Stage
+from radar_mesh_ros.lab.simulation.suites import plan
 
 ARM = """HIERARCHY
 ROOT a

@@ -1,6 +1,6 @@
 import numpy as np
 
-from radar_mesh_ros.body.rotations import to_matrix, to_rotvec
+from radar_mesh_ros.core.body.rotations import to_matrix, to_rotvec
 from radar_mesh_ros.perception.outputs import Estimate
 from radar_mesh_ros.perception.smoothing import MEMORY, smooth
 

@@ -11,8 +11,8 @@ import pytest
 
 from radar_mesh_ros import Pipeline
 from radar_mesh_ros.cli.main import main
+from radar_mesh_ros.io.recordings.scenes import load_scene, save_scene
 from radar_mesh_ros.perception.model import Model
-from radar_mesh_ros.sources.scenes import load_scene, save_scene
 
 FORMAT_1 = "f6a3c7d"
 WRITE_A_RUN = """
@@ -49,7 +49,7 @@ def test_a_model_of_format_1_runs_and_can_be_fine_tuned(released, scene, frames)
     (person,) = [pipeline.step(frame.points, frame.stamp) for frame in frames[:60]][-1]
     assert np.linalg.norm(person.joints - scene.labels.joints[0, 59], axis=1).mean() < 0.12
     pytest.importorskip("torch")
-    from radar_mesh_ros.networks.assembly import load_networks
+    from radar_mesh_ros.lab.methods.assembly import load_networks
 
     assert list(load_networks(Model(folder))) == ["localiser", "segmenter", "recovery"]
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from radar_mesh_ros import State
-from radar_mesh_ros.grid import Grid
+from radar_mesh_ros.core.grid import Grid
 from radar_mesh_ros.perception.tracker import MAX_HELD, MAX_SEEN, Detection, Tracker
 
 SPOTS = [(x, y) for x in (1.0, 2.2, 3.4, 4.6, 5.75) for y in (-2.75, -1.65, -0.55, 0.55, 1.65, 2.75)]

@@ -10,22 +10,22 @@ torch = pytest.importorskip("torch")
 
 from rooms import gesturing
 
-from radar_mesh_ros.body.model import load_body
-from radar_mesh_ros.networks.assembly import build
+from radar_mesh_ros.core.body.model import load_body
+from radar_mesh_ros.io.recordings.scenes import load_scene, save_scene
+from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
+from radar_mesh_ros.lab.methods.assembly import build
+from radar_mesh_ros.lab.methods.default.augmentation import unsteady, varied
+from radar_mesh_ros.lab.methods.paper.tasks import Teaching, Windowing
+from radar_mesh_ros.lab.scoring.truth import mirrored
+from radar_mesh_ros.lab.training.extraction import Localisation, Segmentation
+from radar_mesh_ros.lab.training.recipes import PaperRecipe, recipes
+from radar_mesh_ros.lab.training.task import Corpus, on_device
+from radar_mesh_ros.lab.training.team import Team
+from radar_mesh_ros.lab.training.tracks import Tracks, extract_tracks, load_tracks, save_tracks
+from radar_mesh_ros.lab.training.trainer import Trainer, load_checkpoint
 from radar_mesh_ros.perception.design import Design
 from radar_mesh_ros.perception.extractor import Extractor
 from radar_mesh_ros.perception.model import Model
-from radar_mesh_ros.scoring.truth import mirrored
-from radar_mesh_ros.sources.datasets import Dataset, Selection
-from radar_mesh_ros.sources.scenes import load_scene, save_scene
-from radar_mesh_ros.training.augmentation import unsteady, varied
-from radar_mesh_ros.training.extraction import Localisation, Segmentation
-from radar_mesh_ros.training.paper import Teaching, Windowing
-from radar_mesh_ros.training.recipes import PaperRecipe, recipes
-from radar_mesh_ros.training.task import Corpus, on_device
-from radar_mesh_ros.training.team import Team
-from radar_mesh_ros.training.tracks import Tracks, extract_tracks, load_tracks, save_tracks
-from radar_mesh_ros.training.trainer import Trainer, load_checkpoint
 
 PAPER = Design("paper", "tensor")
 

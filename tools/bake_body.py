@@ -14,10 +14,10 @@ import torch
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
-from radar_mesh_ros.arrays import Floats, Ints
-from radar_mesh_ros.body.model import OPEN_BODY
-from radar_mesh_ros.body.rotations import nearest_rotation, swing
-from radar_mesh_ros.body.skeleton import BETAS, FULL_PARENTS, JOINT
+from radar_mesh_ros.core.arrays import Floats, Ints
+from radar_mesh_ros.core.body.model import OPEN_BODY
+from radar_mesh_ros.core.body.rotations import nearest_rotation, swing
+from radar_mesh_ros.core.body.skeleton import BETAS, FULL_PARENTS, JOINT
 
 SAMPLES_PER_SEX = 300
 TO_SMPLX_AXES = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]], float)

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from radar_mesh_ros.arrays import Floats
-from radar_mesh_ros.drawing.palette import heat
-from radar_mesh_ros.grid import Grid
-from radar_mesh_ros.sources.scenes import Scene, load_scene
+from radar_mesh_ros.core.arrays import Floats
+from radar_mesh_ros.core.grid import Grid
+from radar_mesh_ros.io.recordings.scenes import Scene, load_scene
+from radar_mesh_ros.views.palette import heat
 
 SIZE = 170
 

@@ -17,9 +17,10 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 with atheris.instrument_imports(include=["radar_mesh_ros"]):
-    from radar_mesh_ros.errors import FrameError
-    from radar_mesh_ros.messages import clouds, reflections
-    from radar_mesh_ros.sources import salvage, ti_packets, vayyar_packets
+    from radar_mesh_ros.core.errors import FrameError
+    from radar_mesh_ros.io.messages import clouds, reflections
+    from radar_mesh_ros.io.recordings import salvage
+    from radar_mesh_ros.io.sensors import ti_packets, vayyar_packets
 
 _NAMES = (*(reflections.RECORD.names or ()), "snr", "I", "doppler", "")
 

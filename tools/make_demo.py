@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from radar_mesh_ros.body.model import load_body
-from radar_mesh_ros.simulation.staging import Stage
-from radar_mesh_ros.simulation.suites import builtin_scene
-from radar_mesh_ros.sources.recordings import BUILTIN_SCENE
-from radar_mesh_ros.sources.scenes import save_scene
+from radar_mesh_ros.core.body.model import load_body
+from radar_mesh_ros.io.recordings.opening import BUILTIN_SCENE
+from radar_mesh_ros.io.recordings.scenes import save_scene
+from radar_mesh_ros.lab.simulation.staging import Stage
+from radar_mesh_ros.lab.simulation.suites import builtin_scene
 
 if __name__ == "__main__":
     scene = builtin_scene(Stage("tensor", load_body()))

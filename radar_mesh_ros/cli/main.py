@@ -2,34 +2,21 @@
 
 import argparse
 import importlib
+import pkgutil
 import sys
 from collections.abc import Sequence
 
-from ..errors import reporting
-
-COMMANDS = (
-    "demo",
-    "run",
-    "infer",
-    "convert",
-    "doctor",
-    "simulate",
-    "prepare",
-    "train",
-    "evaluate",
-    "export",
-    "experiment",
-    "benchmark",
-)
+from ..core.errors import reporting
+from . import commands
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `radar-mesh` and return its exit status."""
     parser = argparse.ArgumentParser("radar-mesh", description="See people's bodies with a mmWave radar.")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name in COMMANDS:
-        module = importlib.import_module(f".{name}", __package__)
-        command = commands.add_parser(
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for _, name, _ in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f".{name}", commands.__name__)
+        command = subparsers.add_parser(
             name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
         module.arguments(command)

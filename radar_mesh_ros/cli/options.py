@@ -7,9 +7,9 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from ..errors import RecordingError
-from ..nodes.parameters import Parameters, PublisherParameters
-from ..sources.source import Source
+from ..core.errors import RecordingError
+from ..io.source import Source
+from ..ros.parameters import Parameters, PublisherParameters
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -110,7 +110,7 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
 
 def open_named_recording(path: Path, args: argparse.Namespace) -> Source:
     """Open a recording as the options say."""
-    from ..sources.recordings import open_recording
+    from ..io.recordings.opening import open_recording
 
     clip = getattr(args, "clip", None) or ""
     return open_recording(

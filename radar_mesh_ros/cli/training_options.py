@@ -4,12 +4,12 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import SettingError
+from ..core.errors import SettingError
 from .options import add_body_model, add_cfar, positive
 
 if TYPE_CHECKING:
-    from ..sources.datasets import Selection
-    from ..training.plan import Plan
+    from ..lab.datasets.dataset import Selection
+    from ..lab.training.plan import Plan
 
 
 def add_torch(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 def selection_of(args: argparse.Namespace) -> "Selection":
     """From the options of `add_selection`."""
-    from ..sources.datasets import Selection
+    from ..lab.datasets.dataset import Selection
 
     return Selection(args.protocol or "", args.scale or 100, args.cfar)
 
@@ -105,7 +105,7 @@ def lasting(model: str) -> str:
 
 def plan_of(args: argparse.Namespace, **more: Any) -> "Plan":
     """From the options of `add_training`, and `datasets`."""
-    from ..training.plan import Plan
+    from ..lab.training.plan import Plan
 
     return Plan(
         args.preset,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Bools, Floats, Ints
-from ..errors import FrameError
-from ..frames import Mount, check_point_count
+from ..core.arrays import Bools, Floats, Ints
+from ..core.errors import FrameError
+from ..core.frames import Mount, check_point_count
 from .design import Design
 
 _FAINTEST = 0.04

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..grid import Grid
+from ..core.grid import Grid
 
 Radar = Literal["tensor", "points", "pseudo"]
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, Ints
-from ..body.person import State
-from ..errors import FrameError
-from ..frames import Mount
+from ..core.arrays import Floats, Ints
+from ..core.body.person import State
+from ..core.errors import FrameError
+from ..core.frames import Mount
 from .cloud import Cloud, as_points, clean
 from .model import Model
 from .roi import Reflection, local_index, roi_volume

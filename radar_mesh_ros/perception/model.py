@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..body.model import BodyKind
-from ..errors import ModelError
-from ..files import replacing
-from ..grid import Grid
+from ..core.body.model import BodyKind
+from ..core.errors import ModelError
+from ..core.files import replacing
+from ..core.grid import Grid
 from .design import Design
 from .runtime import Network, Runtime
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Generic
 
-from ..body.skeleton import BETAS, JOINTS, Array
+from ..core.body.skeleton import BETAS, JOINTS, Array
 
 _ENDS = list(accumulate([0, JOINTS * 9, 3, BETAS, 1, 3, JOINTS]))
 _PARTS = [slice(start, end) for start, end in pairwise(_ENDS)]

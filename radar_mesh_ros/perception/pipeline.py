@@ -4,8 +4,8 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from ..body.person import Person
-from ..frames import choose_mount
+from ..core.body.person import Person
+from ..core.frames import choose_mount
 from .extractor import Extractor
 from .model import Model
 from .recoverer import Recoverer

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from ..body.model import BodyModel
-from ..body.person import Person, State
-from ..body.rotations import to_rotvec
-from ..body.skeleton import pose_body
-from ..body.transfer import fit_betas, fit_pose
-from ..frames import Mount
+from ..core.arrays import Floats
+from ..core.body.model import BodyModel
+from ..core.body.person import Person, State
+from ..core.body.rotations import to_rotvec
+from ..core.body.skeleton import pose_body
+from ..core.body.transfer import fit_betas, fit_pose
+from ..core.frames import Mount
 from .outputs import Estimate
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Floats
-from ..body.model import BodyKind, load_body
-from ..body.person import Person, State
-from ..errors import ModelError
-from ..frames import Mount
+from ..core.arrays import Floats
+from ..core.body.model import BodyKind, load_body
+from ..core.body.person import Person, State
+from ..core.errors import ModelError
+from ..core.frames import Mount
 from .model import Model
 from .outputs import Estimate
 from .posing import Poser

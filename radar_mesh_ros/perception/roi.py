@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..body.person import State
-from ..frames import Mount
-from ..grid import ROI_SHAPE, Grid
+from ..core.arrays import Floats, Ints
+from ..core.body.person import State
+from ..core.frames import Mount
+from ..core.grid import ROI_SHAPE, Grid
 from .cloud import Cloud, to_voxels
 from .design import Design
 from .views import brightest

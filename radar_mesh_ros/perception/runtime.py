@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..arrays import Floats
-from ..errors import SettingError
+from ..core.arrays import Floats
+from ..core.errors import SettingError
 
 _CPU = "CPUExecutionProvider"
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Floats, Records
-from ..body.rotations import blend
-from ..body.skeleton import BETAS, JOINTS
+from ..core.arrays import Floats, Records
+from ..core.body.rotations import blend
+from ..core.body.skeleton import BETAS, JOINTS
 from .outputs import Estimate
 
 _SHAPE_FRAMES = 200

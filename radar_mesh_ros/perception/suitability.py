@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats
-from ..body.person import Person, State
-from ..errors import UnsuitableInputError
-from ..frames import Mount
+from ..core.arrays import Floats
+from ..core.body.person import Person, State
+from ..core.errors import UnsuitableInputError
+from ..core.frames import Mount
 from .design import Radar
 
 WINDOW = 2.0

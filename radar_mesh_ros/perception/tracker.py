@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..body.person import State
-from ..grid import Grid
+from ..core.body.person import State
+from ..core.grid import Grid
 
 MAX_SEEN = 8
 """Most people followed at once. Held people do not count."""

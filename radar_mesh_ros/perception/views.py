@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..frames import Mount
-from ..grid import Grid
+from ..core.arrays import Floats, Ints
+from ..core.frames import Mount
+from ..core.grid import Grid
 from .cloud import Cloud
 from .design import Design
 

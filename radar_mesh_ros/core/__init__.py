@@ -1,0 +1,1 @@
+"""Frames, poses, the grid, the body and errors, in NumPy alone."""

@@ -1,0 +1,1 @@
+"""What comes in and goes out: sensors, recordings, messages and exports."""

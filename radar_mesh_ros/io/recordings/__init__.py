@@ -1,0 +1,1 @@
+"""Bags, captures and datasets on disk."""

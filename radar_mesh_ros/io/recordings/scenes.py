@@ -1,0 +1,134 @@
+"""Prepared datasets: folders of labelled scenes, `<dataset>/<split>/<name>.npz`."""
+
+import json
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import Floats, Ints
+from ...core.body.skeleton import JOINTS
+from ...core.errors import RecordingError
+from ...core.files import replacing
+from ...core.frames import Frame, Mount
+
+FORMAT = 2
+"""Format 1 is the same, but never has betas for each frame."""
+_MILLIMETRES = 1000
+_LABELS = ("joints", "joint_weights", "rotvecs", "betas", "gender")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The truth about the people in a scene, in the sensor frame."""
+
+    joints: Floats
+    """(person, frame, 22, 3) [m]."""
+    joint_weights: Floats = field(default_factory=lambda: np.ones(JOINTS, np.float32))
+    """(22,) 1 where the label is SMPL-X's joint, less where it is only near it, 0 if unknown."""
+    rotvecs: Floats | None = None
+    """(person, frame, 22, 3) root and body pose [rad]; None where labels are skeletons only."""
+    betas: Floats | None = None
+    """(person, beta), or (person, frame, beta) where a fit lets them vary."""
+    gender: Floats | None = None
+    """(person,) 1 male, 0 female."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Some seconds of radar with the truth about who was there."""
+
+    stamps: Floats
+    """(frame,) [s]."""
+    points: Floats
+    """(point, 4 or 5) every frame's points in turn, as in `Frame.points`."""
+    offsets: Ints
+    """(frame + 1,) where each frame's points start."""
+    mount: Mount
+    labels: Labels
+    tags: dict[str, str]
+    """`origin` (real or simulated), `dataset`, and where known `kind`, `subject`, `action` and `radar`."""
+
+    @classmethod
+    def of(
+        cls, stamps: Floats, frames: Sequence[Floats], mount: Mount, labels: Labels, tags: dict[str, str]
+    ) -> "Scene":
+        """A scene from one array of points per frame."""
+        offsets = np.cumsum([0, *map(len, frames)])
+        return cls(stamps, np.concatenate(frames), offsets, mount, labels, tags)
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def frame_points(self, index: int) -> Floats:
+        """One frame's points."""
+        return self.points[self.offsets[index] : self.offsets[index + 1]]
+
+    def frames(self) -> Iterator[Frame]:
+        """The frames in order."""
+        for index, stamp in enumerate(self.stamps):
+            yield Frame(round(stamp * 1e9), self.frame_points(index))
+
+    def pelvis_velocities(self) -> Floats:
+        """(person, frame, 3) of the labels [m/s, sensor frame]."""
+        pelvises = self.labels.joints[:, :, 0]
+        return np.gradient(pelvises, self.stamps, axis=1) if pelvises.size and len(self) > 1 else 0 * pelvises
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A scene that is not read yet."""
+
+    name: str
+    load: Callable[[], Scene]
+    count: Callable[[], int]
+    """Its frames, without reading their points."""
+
+
+def save_scene(scene: Scene, path: Path, compress: bool = False) -> None:
+    """Write a scene, with its points rounded to a millimetre."""
+    about = {"format": FORMAT, "mount": [scene.mount.height, scene.mount.pitch], "tags": scene.tags}
+    arrays: dict[str, Any] = {
+        "about": np.array(json.dumps(about)),
+        "stamps": scene.stamps,
+        "offsets": scene.offsets,
+        "xyz_mm": np.rint(scene.points[:, :3].T * _MILLIMETRES).clip(-32767, 32767).astype("i2", order="C"),
+        "values": scene.points[:, 3:].T.astype(np.float32, order="C"),
+    }
+    for name in _LABELS:
+        if (label := getattr(scene.labels, name)) is not None:
+            arrays[name] = label.astype(np.float32)
+    with replacing(path) as partial, partial.open("wb") as file:
+        (np.savez_compressed if compress else np.savez)(file, **arrays)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with np.load(path) as file:
+            yield file
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise RecordingError(
+            f"{path} is not a readable scene ({error}). Delete it and rerun `simulate` or `prepare`."
+        ) from error
+
+
+def load_scene(path: Path) -> Scene:
+    """Read a scene written by `save_scene`."""
+    with _opened(path) as file:
+        about = json.loads(file["about"].item())
+        if about["format"] > FORMAT:
+            raise RecordingError(f"{path} is in scene format {about['format']}. Upgrade radar_mesh_ros.")
+        points = np.concatenate([file["xyz_mm"] / np.float32(_MILLIMETRES), file["values"]]).T
+        labels = Labels(**{name: file[name] for name in _LABELS if name in file})
+        return Scene(file["stamps"], points, file["offsets"], Mount(*about["mount"]), labels, about["tags"])
+
+
+def count_frames(path: Path) -> int:
+    """Of a scene written by `save_scene`."""
+    with _opened(path) as file:
+        return len(file["stamps"])

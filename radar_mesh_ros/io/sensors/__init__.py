@@ -1,0 +1,1 @@
+"""Live radars and their wire formats."""

@@ -1,0 +1,1 @@
+"""What makes and judges models. A robot runs none of it."""

@@ -1,0 +1,82 @@
+"""What the M4Human benchmark's networks are fed: four frames of one person, with or without stage 1."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from ....core.arrays import Floats, Ints
+from ....core.frames import Mount
+from ....io.recordings.scenes import Scene
+from ....perception.cloud import clean, to_voxels
+from ....perception.design import Design
+from ....perception.extractor import Extractor
+from ....perception.model import Model
+from ....perception.roi import farthest_first
+from ...training.task import Loaded, Sparse
+
+MIDDLE = (3.0, 0.0, 0.9)
+"""Where an untrained network puts the pelvis [m, floor frame]."""
+SPATIAL_STRIDE = 32
+Encoded = tuple[Ints, Floats] | Floats
+"""One frame: its voxels, or its points."""
+_POINTS, _HRE_POINTS = 1000, 512
+_WARM_UP = 12
+"""Frames that stage 1 is run over before those that are wanted."""
+
+
+class Feed:
+    """Turns frames into the input of RT-Mesh if `dense`, and otherwise of P4Transformer."""
+
+    def __init__(self, design: Design, dense: bool, stage1: Model | None) -> None:
+        self.design, self.dense, self.stage1 = design, dense, stage1
+
+    @cached_property
+    def extractor(self) -> Extractor | None:
+        """Opened by the process that loads the batches."""
+        return Extractor(self.stage1, Mount(0.0)) if self.stage1 else None
+
+    def frames(self, scene: Scene, wanted: range) -> Iterator[Encoded]:
+        """Some successive frames, each encoded once."""
+        if self.extractor:
+            self.extractor.reset(scene.mount)
+        for index in range(max(wanted.start - _WARM_UP, 0) if self.extractor else wanted.start, wanted.stop):
+            points, reflected = scene.frame_points(index), None
+            if self.extractor:
+                people = self.extractor.step(points, scene.stamps[index])
+                reflected = np.hstack([np.zeros((6, 0), np.float32), *(person.rows for person in people)])
+            if index in wanted:
+                yield (self._voxels if self.dense else self._points)(scene, points, reflected)
+
+    def _voxels(self, scene: Scene, points: Floats, reflected: Floats | None) -> tuple[Ints, Floats]:
+        """Flat places in (value, y, x, z), and the levels and then the confidences there."""
+        cloud, (along, across, up) = clean(points, scene.mount, self.design), self.design.grid.shape
+        (x, y, z), values = cloud.voxels, cloud.levels
+        if reflected is not None:
+            more = to_voxels(reflected[:3], scene.mount, self.design)
+            inside = (more.view(np.uint32) < self.design.grid.limits).all(0)
+            more[1] += across  # the next value's volume
+            (x, y, z), values = (
+                np.hstack([cloud.voxels, more[:, inside]]),
+                np.hstack([values, reflected[5, inside]]),
+            )
+        return (y * along + x) * up + z, values
+
+    def _points(self, scene: Scene, points: Floats, reflected: Floats | None) -> Floats:
+        """(point, 4) the strongest, standing in for CFAR's, or those that stage 1 is surest of."""
+        rows = clean(points, scene.mount, self.design).rows if reflected is None else reflected
+        rank, count = (3, _POINTS) if reflected is None else (5, _HRE_POINTS)
+        best = rows[:4, np.argsort(-rows[rank], kind="stable")[:count]].T
+        best[:, :3] = scene.mount.to_floor(best[:, :3])
+        padded = np.resize(best, (count, 4))
+        return padded[farthest_first(padded[:, :3], count // SPATIAL_STRIDE)]
+
+    def batch(self, windows: list[list[Encoded]]) -> Loaded:
+        """The network's argument, `input`, from windows of what `frames` gives."""
+        if not self.dense:
+            return {"input": torch.from_numpy(np.array(windows))}
+        along, across, up = self.design.grid.shape
+        each = (1 + bool(self.stage1), across, along, up)
+        volumes = [(frame[0], frame[1]) for window in windows for frame in window]
+        return {"input": Sparse.of(volumes, (len(windows), len(windows[0])), each)}

@@ -1,0 +1,139 @@
+"""What a run is asked to do, and what follows from that for its model."""
+
+import shlex
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.body.model import BodyKind, BodyModel, load_body
+from ...core.errors import SettingError
+from ...perception.design import Design, Radar
+from ...perception.model import Manifest, Model
+from ...perception.suitability import radar_of
+from ..datasets.dataset import Dataset, Selection
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides a run's result."""
+
+    preset: str
+    datasets: list[str]
+    body_model: str
+    steps: dict[str, int]
+    """Replaces the recipe's, by network."""
+    batch: int | None = None
+    """Replaces every recipe's."""
+    seed: int = 0
+    selection: Selection = field(default_factory=Selection)
+    init: str = ""
+    """A model to fine-tune."""
+    stage1: str = ""
+    """A model whose stage 1 is kept as it is."""
+    motion: bool = True
+    hre: bool = True
+    distillation: bool | None = None
+    """None leaves it to the preset."""
+    baseline: str = ""
+    """Another method's network to train, instead of stage 2."""
+    mixed_precision: bool = True
+    samples: int | None = None
+    """That the last network learns from, instead of its steps."""
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Plan":
+        """From what `asdict` gives."""
+        return replace(cls(**fields), selection=Selection(**fields.get("selection", {})))
+
+    @property
+    def distils(self) -> bool:
+        """Whether a teacher is trained, and the shape tokens are drawn to its own."""
+        return self.preset == "paper" if self.distillation is None else self.distillation
+
+    def command(self) -> str:
+        """That starts such a run, without the folders that its files lie in."""
+        selection = self.selection
+        options: dict[str, list[Any]] = {
+            "preset": [self.preset],
+            "body-model": [Path(self.body_model).name],
+            "protocol": [selection.protocol],
+            "scale": [selection.scale != 100 and selection.scale],
+            "init": [Path(self.init).name],
+            "stage1": [Path(self.stage1).name],
+            "steps": [f"{name}={count}" for name, count in self.steps.items()],
+            "batch": [self.batch],
+            "samples": [self.samples],
+            "seed": [self.seed],
+        }
+        switches = {
+            "cfar": selection.cfar,
+            "no-motion": not self.motion,
+            "no-hre": not self.hre,
+            "distillation" if self.distils else "no-distillation": self.distillation is not None,
+            "float32": not self.mixed_precision,
+        }
+        words = [
+            word
+            for name, values in options.items()
+            if any(values)
+            for word in (f"--{name}", *map(str, values))
+        ]
+        words += [f"--{name}" for name, on in switches.items() if on]
+        names = [Path(dataset).name for dataset in self.datasets]
+        return shlex.join(["radar-mesh", "train", *names, "-o", "RUN", "--export", "MODEL", *words])
+
+
+def _survey(dataset: Dataset, body: BodyModel) -> dict[str, Any]:
+    """What a manifest says of a dataset's training split."""
+    entries, tags = dataset.scenes("train"), dataset.tags
+    dataset.scenes("validate")
+    if tags.get("body", body.kind.name) != body.kind.name:
+        raise SettingError(
+            f"{dataset.path} is labelled with the {tags['body']} body. Give the --body-model that made it."
+        )
+    periods, busiest = [], entries[0].load()
+    for entry in entries[:: max(len(entries) // 50, 1)]:
+        periods.append(np.diff((scene := entry.load()).stamps))
+        busiest = max(busiest, scene, key=lambda each: len(each.points) / len(each))
+    return {key: tags[key] for key in ("dataset", "origin", "credit", "protocol", "scale") if key in tags} | {
+        "frames": sum(entry.count() for entry in entries),
+        "frame_rate": max(round(1 / float(np.median(np.concatenate(periods)))), 1),
+        "radar": tags.get("radar") or radar_of(np.diff(busiest.offsets).tolist(), busiest.points[:, 1]),
+    }
+
+
+def describe(plan: Plan, datasets: list[Dataset]) -> Manifest:
+    """The manifest of the model that a plan makes, before it has weights or scores."""
+    body = load_body(plan.body_model)
+    surveys = [_survey(dataset, body) for dataset in datasets]
+    radars = {survey["radar"] for survey in surveys}
+    if "tensor" in radars and len(radars) > 1:
+        raise SettingError(
+            "Some of these datasets are tensors and some sparse points. Train a model for each kind."
+        )
+    radar: Radar = "pseudo" if "pseudo" in radars else radars.pop()
+    design = Design("paper" if plan.preset == "paper" else "default", radar, motion=plan.motion, hre=plan.hre)
+    rate = min(survey["frame_rate"] for survey in surveys)
+    if not (name := plan.init or plan.stage1):
+        return Manifest(design, rate, body.kind, surveys)
+    parent = Model(name).manifest
+    if radar == "points" and parent.design.radar == "pseudo":
+        design = replace(design, radar="pseudo")
+    # Stage 1 does not depend on the motion branch, and can do without its segmenter.
+    needed = (
+        design
+        if plan.init
+        else replace(design, motion=parent.design.motion, hre=design.hre or parent.design.hre)
+    )
+    if differing := [key for key, value in vars(needed).items() if value != vars(parent.design)[key]]:
+        key = differing[0]
+        raise SettingError(
+            f"The {key} of {name} is {vars(parent.design)[key]}, and this run's is {vars(design)[key]}. "
+            "Start from another model, or change the options or the data."
+        )
+    if plan.init and parent.body_model == BodyKind.SMPLX != body.kind:
+        raise SettingError(f"{name} was trained with SMPL-X. Give --body-model.")
+    inherited = [survey | {"inherited": True} for survey in parent.training_data]
+    return Manifest(design, rate, body.kind, surveys + inherited)

@@ -1,0 +1,185 @@
+"""What the three nodes share: parameters, the lifecycle, diagnostics, and dropping bad frames."""
+
+import re
+import time
+import typing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from typing import Any, Generic, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import PointCloud2
+
+from ..core.errors import FrameError, RadarMeshError, SettingError
+from .health import Health
+from .inlet import Inlet
+from .parameters import Parameters
+
+_LOG_PERIOD = 5.0
+Settings = TypeVar("Settings", bound=Parameters)
+
+
+class RadarNode(LifecycleNode, Generic[Settings]):
+    """A lifecycle node that reads its parameters when it is configured."""
+
+    settings: Settings
+
+    def __init__(
+        self,
+        name: str,
+        kind: type[Settings],
+        overrides: dict[str, Any] | None = None,
+        defaults: dict[str, Any] | None = None,
+        namespace: str | None = None,
+    ) -> None:
+        given = [Parameter(key, value=value) for key, value in (overrides or {}).items()]
+        super().__init__(name, namespace=namespace, parameter_overrides=given)
+        self._kind = kind
+        for each in fields(kind):
+            # Typed dynamically, so that `mount_height: 1` is a number like any other.
+            self.declare_parameter(
+                each.name,
+                (defaults or {}).get(each.name, each.default),
+                ParameterDescriptor(description=each.metadata["description"], dynamic_typing=True),
+            )
+        self.add_on_set_parameters_callback(self._allow_change)
+        self.health = Health()
+        self.awaited = "the source"
+        """What to check when no frames come."""
+        self.while_active = ExitStack()
+        self._configured = self._active = self._starting = False
+        self._error: Exception | None = None
+        self._logged = (DiagnosticStatus.OK, "", 0.0)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_timer(1.0, self._diagnose, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def configure(self) -> None:
+        """Load what `self.settings` names."""
+
+    def activate(self) -> None:
+        """Start handling frames. What `self.while_active` is given ends on deactivation."""
+
+    def start(self) -> None:
+        """Go to the active state unless `autostart` is off, and raise what prevents it."""
+        if self.read_settings().autostart:
+            self._starting = True
+            for trigger in (self.trigger_configure, self.trigger_activate):
+                trigger()
+                if self._error:
+                    raise self._error
+            self._starting = False
+
+    def read_settings(self) -> Settings:
+        """The parameters as they are now."""
+        values: dict[str, Any] = {}
+        for name, hint in typing.get_type_hints(self._kind).items():
+            value, kinds = self.get_parameter_or(name).value, typing.get_args(hint) or (hint,)
+            value = float(value) if type(value) is int and float in kinds else value
+            if type(value) not in kinds:
+                raise SettingError(
+                    f"Parameter {name} of {self.get_name()} is {value!r}; it must be a {kinds[0].__name__}."
+                )
+            values[name] = value
+        return self._kind(**values)
+
+    def _allow_change(self, changes: list[Parameter]) -> SetParametersResult:
+        if self._configured and {change.name for change in changes} & {
+            each.name for each in fields(self._kind)
+        }:
+            return SetParametersResult(
+                successful=False,
+                reason="It is read at configuration: deactivate and clean up the node first.",
+            )
+        return SetParametersResult(successful=True)
+
+    def _transition(self, action: Callable[[], None]) -> TransitionCallbackReturn:
+        self._error = None
+        try:
+            action()
+        except Exception as error:  # rclpy would swallow it without a word
+            self._error = error
+            self.while_active.close()
+            if not self._starting:
+                self.get_logger().error(str(error) if isinstance(error, RadarMeshError) else repr(error))
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Read the parameters, and load."""
+
+        def load() -> None:
+            self.settings = self.read_settings()
+            self.configure()
+            self._configured = True
+
+        return self._transition(load)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Start."""
+        self.health = Health()
+        result = self._transition(self.activate)
+        self._active = not self._error
+        return result
+
+    def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        """Stop receiving and publishing frames."""
+        self._active = False
+        return self._transition(self.while_active.close)
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        """Allow the parameters to change."""
+        self._configured = False
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_deactivate
+
+    def listen(self, topic: str, handle: Callable[[PointCloud2], None]) -> None:
+        """Handle a topic's clouds until deactivation."""
+
+        def guarded(message: PointCloud2) -> None:
+            with self.counting():
+                handle(message)
+
+        inlet = Inlet(self, topic, guarded, self.health)
+        self.while_active.callback(inlet.close)
+        self.awaited = inlet.topic
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        """Count the handling of one frame, which is dropped if it is bad."""
+        started = time.monotonic()
+        try:
+            yield
+        except FrameError as error:
+            self.health.fail(str(error))
+        else:
+            self.health.succeed(started)
+
+    def prefixed(self, frame_id: str, separator: str = "/") -> str:
+        """A frame name that differs between namespaces."""
+        return separator.join([*filter(None, self.get_namespace().split("/")), frame_id])
+
+    def _diagnose(self) -> None:
+        if self._active:
+            status = self.health.status(self.settings.timeout, self.awaited)
+        else:
+            status = DiagnosticStatus(
+                level=DiagnosticStatus.WARN, message=f"Not active. {self._error or ''}".strip()
+            )
+        status.name, status.hardware_id = self.get_fully_qualified_name(), self.prefixed("radar")
+        report = DiagnosticArray(status=[status])
+        report.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(report)
+        level, text, when = self._logged
+        gist = re.sub(r"\d+", "", status.message)
+        if status.level != level or (gist != text and time.monotonic() - when > _LOG_PERIOD):
+            self._logged = status.level, gist, time.monotonic()
+            if status.level == DiagnosticStatus.ERROR:
+                self.get_logger().error(status.message)
+            elif status.level == DiagnosticStatus.WARN:
+                self.get_logger().warning(status.message)

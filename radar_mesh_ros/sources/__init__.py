@@ -1,1 +1,0 @@
-"""Sensors, bags and datasets, all yielding the same frames."""
