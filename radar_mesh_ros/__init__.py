@@ -1,8 +1,8 @@
 """See people's bodies with a mmWave radar. Nothing here needs ROS or torch."""
 
-from .core.body.person import Person, State
+from .core.body.person import Person, Posture, State
 from .core.errors import RadarMeshError
 from .io.messages.people import people_from_message
 from .perception.pipeline import Pipeline
 
-__all__ = ["Person", "Pipeline", "RadarMeshError", "State", "people_from_message"]
+__all__ = ["Person", "Pipeline", "Posture", "RadarMeshError", "State", "people_from_message"]

@@ -16,7 +16,7 @@ from visualization_msgs.msg import MarkerArray
 
 from radar_mesh_ros.core.body.person import to_records
 from radar_mesh_ros.core.body.skeleton import JOINT, JOINT_NAMES
-from radar_mesh_ros.core.frames import Mount
+from radar_mesh_ros.core.pose import Mount
 from radar_mesh_ros.ros.skeletons import floor_transform
 from radar_mesh_ros.ros.wire import cloud, header
 

@@ -12,8 +12,9 @@ from hypothesis.extra.numpy import arrays
 
 from radar_mesh_ros import Pipeline, RadarMeshError, State
 from radar_mesh_ros.core.errors import FrameError, ModelError, SettingError, UnsuitableInputError
-from radar_mesh_ros.core.frames import MAX_POINTS, Mount
+from radar_mesh_ros.core.frames import MAX_POINTS
 from radar_mesh_ros.core.grid import Grid
+from radar_mesh_ros.core.pose import Mount
 from radar_mesh_ros.perception.cloud import clean
 from radar_mesh_ros.perception.design import Design
 from radar_mesh_ros.perception.model import SHIPPED

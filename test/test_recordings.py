@@ -15,7 +15,7 @@ from radar_mesh_ros import Pipeline
 from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.core.body.person import RECORD
 from radar_mesh_ros.core.errors import RecordingError
-from radar_mesh_ros.core.frames import Mount
+from radar_mesh_ros.core.pose import Mount
 from radar_mesh_ros.io.recordings.opening import BUILTIN_SCENE, open_recording, whole_frames
 
 CLOUD = "sensor_msgs/msg/PointCloud2"

@@ -1,9 +1,10 @@
 """Array type aliases. Axes, unit and frame are given where each array is declared.
 
-Two frames are in use, both with x forward, y left and z up:
+Three right-handed frames are in use:
 
-- the *sensor frame* has its origin at the antenna and x along the boresight;
-- the *floor frame* is level, with its origin on the floor below the antenna.
+- the *sensor frame* has its origin at the antenna and x along the boresight, y left and z up;
+- the *floor frame* is level, with its origin on the floor below the antenna and x under the boresight;
+- the *world* is level too, with the floor at z = 0. For a constant mounting it is the floor frame.
 """
 
 from typing import Any

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ..core.arrays import Floats
 from ..core.errors import FrameError
-from ..core.frames import Frame, Mount
+from ..core.frames import Frame
+from ..core.pose import Mount
 
 Frames = Generator[Frame | FrameError | None, None, None]
 """In order. A frame that cannot be read is yielded as its error, so that the caller may go on. A live

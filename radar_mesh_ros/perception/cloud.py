@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Bools, Floats, Ints
 from ..core.errors import FrameError
-from ..core.frames import Mount, check_point_count
+from ..core.frames import check_point_count
+from ..core.pose import Mount
 from .design import Design
 
 _FAINTEST = 0.04

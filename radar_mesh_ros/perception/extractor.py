@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Floats, Ints
 from ..core.body.person import State
 from ..core.errors import FrameError
-from ..core.frames import Mount
+from ..core.pose import Mount
 from .cloud import Cloud, as_points, clean
 from .model import Model
 from .roi import Reflection, local_index, roi_volume

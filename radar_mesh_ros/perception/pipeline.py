@@ -5,7 +5,7 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from ..core.body.person import Person
-from ..core.frames import choose_mount
+from ..core.pose import choose_mount
 from .extractor import Extractor
 from .model import Model
 from .recoverer import Recoverer

@@ -11,7 +11,7 @@ from ..core.body.person import Person, State
 from ..core.body.rotations import to_rotvec
 from ..core.body.skeleton import pose_body
 from ..core.body.transfer import fit_betas, fit_pose
-from ..core.frames import Mount
+from ..core.pose import Mount
 from .outputs import Estimate
 
 

@@ -10,7 +10,7 @@ from ..core.arrays import Floats
 from ..core.body.model import BodyKind, load_body
 from ..core.body.person import Person, State
 from ..core.errors import ModelError
-from ..core.frames import Mount
+from ..core.pose import Mount
 from .model import Model
 from .outputs import Estimate
 from .posing import Poser

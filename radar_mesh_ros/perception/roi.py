@@ -6,8 +6,8 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.body.person import State
-from ..core.frames import Mount
 from ..core.grid import ROI_SHAPE, Grid
+from ..core.pose import Mount
 from .cloud import Cloud, to_voxels
 from .design import Design
 from .views import brightest

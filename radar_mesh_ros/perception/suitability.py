@@ -7,7 +7,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.body.person import Person, State
 from ..core.errors import UnsuitableInputError
-from ..core.frames import Mount
+from ..core.pose import Mount
 from .design import Radar
 
 WINDOW = 2.0

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.frames import Mount
 from ..core.grid import Grid
+from ..core.pose import Mount
 from .cloud import Cloud
 from .design import Design
 

@@ -8,7 +8,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from ..core.errors import FrameError, SettingError
-from ..core.frames import Mount, choose_mount
+from ..core.pose import Mount, choose_mount
 from ..io.messages import mount as mount_message
 from ..io.messages.clouds import TENSOR_TOPIC, radar_points, stamp_ns
 from ..io.messages.reflections import reflection_records

@@ -10,7 +10,7 @@ from dataclasses import Field, fields
 from typing import Any
 
 from ..core.errors import SettingError
-from ..core.frames import choose_mount
+from ..core.pose import choose_mount
 from ..perception.model import Model
 from .parameters import ExtractionParameters, Parameters, PublisherParameters, RecoveryParameters
 from .sourcing import source_kind

@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from ..core.arrays import Floats
 from ..core.body.person import Person, State
 from ..core.body.skeleton import BONES, JOINT
-from ..core.frames import Mount
+from ..core.pose import Mount
 from ..views.palette import person_colour
 
 _PARTS = ("mesh", "skeleton", "label")

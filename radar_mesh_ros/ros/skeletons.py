@@ -11,7 +11,7 @@ from ..core.arrays import Floats
 from ..core.body.person import Person
 from ..core.body.rotations import to_quaternion
 from ..core.body.skeleton import JOINT, JOINT_NAMES, UPRIGHT, pose_body
-from ..core.frames import Mount
+from ..core.pose import Mount
 
 _LINKS = {"waist": JOINT["spine1"], "torso": JOINT["neck"], "head": JOINT["head"]} | {
     f"{side[0]}_{name}": JOINT[f"{side}_{name}"]

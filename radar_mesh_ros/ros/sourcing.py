@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from ..core.errors import SettingError
-from ..core.frames import choose_mount
+from ..core.pose import choose_mount
 from ..io.messages.clouds import axes_matrix
 from ..io.recordings.opening import open_builtin, open_recording
 from ..io.source import Source

@@ -10,7 +10,8 @@ from sensor_msgs.msg import PointCloud2
 
 from ..core.body.person import Person
 from ..core.errors import FrameError
-from ..core.frames import Frame, Mount
+from ..core.frames import Frame
+from ..core.pose import Mount
 from ..io.messages.clouds import TENSOR_TOPIC, radar_points, stamp_ns
 from ..io.messages.people import people_from_message
 from .wire import OUTPUT_QOS

@@ -8,7 +8,8 @@ from PIL import Image
 
 from ..core.body.person import Person
 from ..core.files import replacing
-from ..core.frames import Frame, Mount
+from ..core.frames import Frame
+from ..core.pose import Mount
 from .palette import strongest
 from .panels import Camera, draw_people, draw_points, panel, side_by_side
 

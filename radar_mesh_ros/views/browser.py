@@ -7,7 +7,8 @@ import viser
 
 from ..core.body.person import Person, State
 from ..core.body.skeleton import BONES, JOINT
-from ..core.frames import Frame, Mount
+from ..core.frames import Frame
+from ..core.pose import Mount
 from .palette import person_colour, rank_colours, strongest
 
 

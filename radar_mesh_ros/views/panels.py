@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from ..core.arrays import Bools, Floats
 from ..core.body.person import Person, State
 from ..core.body.skeleton import JOINT, JOINT_NAMES, JOINTS, PARENTS
-from ..core.frames import Mount
+from ..core.pose import Mount
 from .palette import person_colour, rank_colours
 
 _SIZE = 360

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.body.person import Person
-from ..core.frames import Frame, Mount
+from ..core.frames import Frame
+from ..core.pose import Mount
 
 _COLUMNS, _ROWS = 36, 17
 _DOT = 0.033

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...checkup import Findings
 from ...core.errors import FrameError, RadarMeshError, SensorError
-from ...core.frames import Frame, choose_mount
+from ...core.frames import Frame
+from ...core.pose import choose_mount
 from ...io.messages.clouds import TENSOR_TOPIC, axes_matrix, radar_points
 from ...io.source import Source
 from ...perception.pipeline import Pipeline

@@ -18,7 +18,7 @@ def run(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
     from ...core.files import replacing, require_new
-    from ...core.frames import choose_mount
+    from ...core.pose import choose_mount
     from ...io.recordings.bag_writer import write_bag
     from ...io.recordings.opening import whole_frames
 

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ...core.body.person import RECORD, to_records
     from ...core.files import replacing
-    from ...core.frames import choose_mount
+    from ...core.pose import choose_mount
     from ...io.recordings.opening import whole_frames
     from ...perception.pipeline import Pipeline
     from ...views.animation import Film

@@ -53,7 +53,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def _own(args: argparse.Namespace) -> Iterator[tuple[str, "Scene"]]:
     import numpy as np
 
-    from ...core.frames import choose_mount
+    from ...core.pose import choose_mount
     from ...lab.datasets.alignment import offset_option
     from ...lab.datasets.own import Take, estimate_offset, prepare_take
 

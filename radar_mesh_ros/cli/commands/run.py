@@ -17,7 +17,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Leave the ROS domain and discovery as the user set them."""
-    from ...core.frames import choose_mount
+    from ...core.pose import choose_mount
     from ...ros.extraction import ExtractionNode
     from ...ros.process import ros_process
     from ...ros.publisher import PublisherNode

@@ -1,16 +1,18 @@
 """A person, as users receive them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Ints, Records
 from ..errors import ModelError
+from ..pose import rigid_transform
 from .model import BodyKind, BodyModel
-from .rotations import to_matrix
+from .rotations import to_matrix, to_rotvec
 from .skeleton import BETAS, JOINTS
 from .template import Template
 
@@ -20,7 +22,18 @@ class State(IntEnum):
 
     SEEN = 0
     HELD = 1
-    """Faded while staying in place, and taken to be still there."""
+    """Vanished without leaving, and taken to be still there."""
+
+
+class Posture(IntEnum):
+    """How a person carries their body."""
+
+    UNKNOWN = 0
+    STANDING = 1
+    """Or walking."""
+    SITTING = 2
+    """Or crouching."""
+    LYING = 3
 
 
 RECORD = np.dtype(
@@ -38,6 +51,8 @@ RECORD = np.dtype(
         ("joint_radius", "<f4", (JOINTS,)),
         ("body_model", "u1"),
         ("state", "u1"),
+        ("posture", "u1"),
+        ("fallen", "u1"),
     ],
     align=True,
 )
@@ -65,13 +80,30 @@ class Person:
     joints: Floats
     """(22, 3) in SMPL-X's order."""
     velocity: Floats
-    """(3,) of the pelvis [m/s]."""
+    """(3,) of the pelvis, over the floor [m/s]."""
     joint_radius: Floats
     """(22,) the true joint lies within this distance 90% of the time."""
     body_model: BodyKind
     state: State
     body: BodyModel | None = field(repr=False)
     """What skins the mesh; None if `betas` is for SMPL-X and its files were not given."""
+    posture: Posture = Posture.UNKNOWN
+    fallen: int = 0
+    """1 from a quick descent to the floor until they get up."""
+
+    def transformed(self, pose: ArrayLike) -> "Person":
+        """The same person in another frame, given the (4, 4) transform from this one to it."""
+        matrix = rigid_transform(pose).astype(np.float32)
+        rotation, translation = matrix[:3, :3], matrix[:3, 3]
+        joints = self.joints @ rotation.T + translation
+        return replace(
+            self,
+            joints=joints,
+            # SMPL-X turns a body about its pelvis, so `transl` moves just as the pelvis does.
+            transl=self.transl + (joints[0] - self.joints[0]),
+            global_orient=to_rotvec(rotation @ to_matrix(self.global_orient)),
+            velocity=rotation @ self.velocity,
+        )
 
     @property
     def x(self) -> float:
@@ -141,6 +173,8 @@ def from_records(records: Records, body: BodyModel) -> list[Person]:
             gender=float(record["gender"]),
             body_model=BodyKind(record["body_model"]),
             state=State(record["state"]),
+            posture=Posture(record["posture"]),
+            fallen=int(record["fallen"]),
             body=body if body.kind == record["body_model"] else None,
             **{name: record[name].copy() for name in arrays},
         )

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...core.frames import Mount
+from ...core.pose import Mount
 
 TOPIC = "radar/mount"
 FLOOR_FRAME = "radar_floor"

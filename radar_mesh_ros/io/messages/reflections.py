@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Records
 from ...core.body.person import State
 from ...core.errors import FrameError, SettingError
-from ...core.frames import Mount
+from ...core.pose import Mount
 from ...perception.roi import Reflection
 from ...perception.tracker import MAX_HELD, MAX_SEEN
 from .clouds import read_records, require_fields

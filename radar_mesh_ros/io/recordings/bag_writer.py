@@ -9,7 +9,8 @@ from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, Qo
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
-from ...core.frames import DEFAULT_FRAME_ID, Frame, Mount
+from ...core.frames import DEFAULT_FRAME_ID, Frame
+from ...core.pose import Mount
 from ..messages import mount as mount_message
 from ..messages.clouds import TENSOR_TOPIC, cloud_arguments, describe_fields, point_records
 from .bags import CLOUD, POSE

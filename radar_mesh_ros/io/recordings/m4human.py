@@ -12,7 +12,8 @@ from ...core.body.model import BodyModel
 from ...core.body.rotations import to_matrix, to_rotvec
 from ...core.body.skeleton import BETAS, JOINTS, pose_body
 from ...core.errors import RecordingError, SettingError
-from ...core.frames import Frame, Mount, from_right_forward_up
+from ...core.frames import Frame, from_right_forward_up
+from ...core.pose import Mount
 from ..sensors.vayyar_packets import RATE, ROOM, SHAPE
 from ..source import Frames, Source
 from .m4human_files import Clip, read_fields, read_frame_numbers, read_points, read_splits

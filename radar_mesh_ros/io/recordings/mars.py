@@ -8,7 +8,8 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import RecordingError
-from ...core.frames import Mount, from_right_forward_up
+from ...core.frames import from_right_forward_up
+from ...core.pose import Mount
 from .joint_files import named_joints, read_columns
 from .joint_names import as_smplx
 from .scenes import Labels, Scene

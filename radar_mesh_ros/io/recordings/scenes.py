@@ -4,22 +4,24 @@ import json
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats, Ints
+from ...core.body.rotations import yaw
 from ...core.body.skeleton import JOINTS
 from ...core.errors import RecordingError
 from ...core.files import replacing
-from ...core.frames import Frame, Mount
+from ...core.frames import Frame
+from ...core.pose import Mount, Pose
 
-FORMAT = 2
-"""Format 1 is the same, but never has betas for each frame."""
+FORMAT = 3
+"""Format 2 has no roll, `placements` or `owners`. Format 1 also never has betas for each frame."""
 _MILLIMETRES = 1000
-_LABELS = ("joints", "joint_weights", "rotvecs", "betas", "gender")
+_LABELS = ("joints", "joint_weights", "rotvecs", "betas", "gender", "owners")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Labels:
     """(person, beta), or (person, frame, beta) where a fit lets them vary."""
     gender: Floats | None = None
     """(person,) 1 male, 0 female."""
+    owners: Floats | None = None
+    """(point,) whose reflection each of the scene's points is, or -1; None where that is unknown."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Scene:
     labels: Labels
     tags: dict[str, str]
     """`origin` (real or simulated), `dataset`, and where known `kind`, `subject`, `action` and `radar`."""
+    placements: Floats | None = None
+    """(frame, 3) x, y [m] and yaw [rad] of the floor frame in the world; None if it is the world."""
 
     @classmethod
     def of(
@@ -68,15 +74,27 @@ class Scene:
         """One frame's points."""
         return self.points[self.offsets[index] : self.offsets[index + 1]]
 
+    def pose(self, index: int) -> Pose:
+        """The sensor's pose at one frame."""
+        return Pose(self.mount, *(() if self.placements is None else self.placements[index].tolist()))
+
     def frames(self) -> Iterator[Frame]:
         """The frames in order."""
         for index, stamp in enumerate(self.stamps):
-            yield Frame(round(stamp * 1e9), self.frame_points(index))
+            pose = None if self.placements is None else self.pose(index)
+            yield Frame(round(stamp * 1e9), self.frame_points(index), pose=pose)
 
     def pelvis_velocities(self) -> Floats:
-        """(person, frame, 3) of the labels [m/s, sensor frame]."""
+        """(person, frame, 3) of the labels, over the floor [m/s, along the sensor's axes]."""
         pelvises = self.labels.joints[:, :, 0]
-        return np.gradient(pelvises, self.stamps, axis=1) if pelvises.size and len(self) > 1 else 0 * pelvises
+        if not pelvises.size or len(self) < 2:
+            return 0 * pelvises
+        if self.placements is None:
+            return np.gradient(pelvises, self.stamps, axis=1)
+        rotations = yaw(self.placements[:, 2]) @ self.mount.rotation
+        in_world = np.einsum("fij,pfj->pfi", rotations, pelvises)
+        in_world[..., :2] += self.placements[:, :2]
+        return np.einsum("fji,pfj->pfi", rotations, np.gradient(in_world, self.stamps, axis=1))
 
 
 @dataclass(frozen=True)
@@ -91,7 +109,7 @@ class Entry:
 
 def save_scene(scene: Scene, path: Path, compress: bool = False) -> None:
     """Write a scene, with its points rounded to a millimetre."""
-    about = {"format": FORMAT, "mount": [scene.mount.height, scene.mount.pitch], "tags": scene.tags}
+    about = {"format": FORMAT, "mount": astuple(scene.mount), "tags": scene.tags}
     arrays: dict[str, Any] = {
         "about": np.array(json.dumps(about)),
         "stamps": scene.stamps,
@@ -99,6 +117,8 @@ def save_scene(scene: Scene, path: Path, compress: bool = False) -> None:
         "xyz_mm": np.rint(scene.points[:, :3].T * _MILLIMETRES).clip(-32767, 32767).astype("i2", order="C"),
         "values": scene.points[:, 3:].T.astype(np.float32, order="C"),
     }
+    if scene.placements is not None:
+        arrays["placements"] = scene.placements
     for name in _LABELS:
         if (label := getattr(scene.labels, name)) is not None:
             arrays[name] = label.astype(np.float32)
@@ -125,7 +145,9 @@ def load_scene(path: Path) -> Scene:
             raise RecordingError(f"{path} is in scene format {about['format']}. Upgrade radar_mesh_ros.")
         points = np.concatenate([file["xyz_mm"] / np.float32(_MILLIMETRES), file["values"]]).T
         labels = Labels(**{name: file[name] for name in _LABELS if name in file})
-        return Scene(file["stamps"], points, file["offsets"], Mount(*about["mount"]), labels, about["tags"])
+        placements = file["placements"] if "placements" in file.files else None
+        mount = Mount(*about["mount"])
+        return Scene(file["stamps"], points, file["offsets"], mount, labels, about["tags"], placements)
 
 
 def count_frames(path: Path) -> int:

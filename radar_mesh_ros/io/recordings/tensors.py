@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.errors import FrameError, RecordingError
-from ...core.frames import Frame, Mount
+from ...core.frames import Frame
+from ...core.pose import Mount
 from ..sensors.vayyar_packets import IMAGE, RATE, SHAPE, tensor_points
 from ..source import Frames, Source, at_rate, say_cut_off
 

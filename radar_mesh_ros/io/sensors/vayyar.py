@@ -13,7 +13,8 @@ from websockets.sync.connection import Connection
 from websockets.uri import parse_uri
 
 from ...core.errors import FrameError, SensorError, SettingError
-from ...core.frames import Frame, Mount
+from ...core.frames import Frame
+from ...core.pose import Mount
 from ..source import Frames, Source
 from .vayyar_packets import IMAGE, ROOM, decode, tensor_points
 

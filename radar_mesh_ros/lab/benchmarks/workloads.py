@@ -6,8 +6,8 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.body.model import load_body
-from ...core.frames import Mount
 from ...core.grid import Grid
+from ...core.pose import Mount
 from ..simulation.scripted import improvise
 from ..simulation.settings import BENCHMARK, draw
 from ..simulation.staging import Stage

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.body.rotations import yaw
-from ...core.frames import Mount
+from ...core.pose import Mount
 from ...io.recordings.scenes import Scene
 
 _EXCERPT_FRAMES = 128

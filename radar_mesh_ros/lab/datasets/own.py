@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import RecordingError
-from ...core.frames import Mount
+from ...core.pose import Mount
 from ...io.recordings.joint_files import read_skeletons
 from ...io.recordings.opening import whole_frames
 from ...io.recordings.scenes import Labels, Scene

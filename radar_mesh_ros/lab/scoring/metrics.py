@@ -10,7 +10,8 @@ from ...core.body.model import BodyKind, BodyModel
 from ...core.body.person import Person
 from ...core.body.rotations import to_rotvec, yaw
 from ...core.body.skeleton import BETAS, JOINTS, UPRIGHT, pose_body
-from ...core.frames import Mount, from_right_forward_up
+from ...core.frames import from_right_forward_up
+from ...core.pose import Mount
 from .truth import Truth
 
 METRICS = ("mve_mm", "mje_mm", "mre_deg", "te_mm")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.frames import Mount
+from ...core.pose import Mount
 
 
 @dataclass(frozen=True)

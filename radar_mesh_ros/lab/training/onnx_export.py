@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from ...core.body.person import State
-from ...core.frames import Mount
+from ...core.pose import Mount
 from ...perception.cloud import clean
 from ...perception.design import Design
 from ...perception.model import WEIGHTS, Manifest

@@ -16,7 +16,7 @@ import onnx
 from onnxruntime.quantization import QuantType, quantize_static
 
 from ...core.arrays import Floats
-from ...core.frames import Mount
+from ...core.pose import Mount
 from ...io.recordings.scenes import Scene
 from ...perception.extractor import Extractor
 from ...perception.model import Model

@@ -15,7 +15,7 @@ from tqdm import tqdm
 from ...core.body.model import load_body
 from ...core.errors import ModelError, RecordingError, SettingError
 from ...core.files import replacing
-from ...core.frames import Mount
+from ...core.pose import Mount
 from ...perception.extractor import Extractor
 from ...perception.model import Manifest, Model
 from ..datasets.dataset import Dataset, open_datasets

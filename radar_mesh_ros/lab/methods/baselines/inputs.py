@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ....core.arrays import Floats, Ints
-from ....core.frames import Mount
+from ....core.pose import Mount
 from ....io.recordings.scenes import Scene
 from ....perception.cloud import clean, to_voxels
 from ....perception.design import Design
