@@ -22,6 +22,15 @@ class UnsuitableInputError(FrameError):
     """The frames are well formed, but the model cannot see people in them."""
 
 
+class WrongModelError(UnsuitableInputError):
+    """The frames are of another kind of radar than the model's."""
+
+    def __init__(self, message: str, model: str = "") -> None:
+        super().__init__(message)
+        self.model = model
+        """The shipped model that reads them."""
+
+
 class SettingError(RadarMeshError, ValueError):
     """A setting is missing or out of range."""
 

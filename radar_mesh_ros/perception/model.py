@@ -13,8 +13,9 @@ from ..core.grid import Grid
 from .design import Design
 from .runtime import Network, Runtime
 
-FORMAT = 2
-"""Format 1 lacks `int8`, `limits` and `retrain`, and a design's `motion`, `hre` and `pseudo` radar."""
+FORMAT = 3
+"""Format 2 lacks a design's `architecture`. Format 1 also lacks `int8`, `limits` and `retrain`, and a
+design's `motion`, `hre` and `pseudo` radar."""
 SHIPPED = Path(__file__).parents[1] / "data" / "models"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"

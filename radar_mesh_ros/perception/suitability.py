@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.body.person import Person, State
-from ..core.errors import UnsuitableInputError
+from ..core.errors import UnsuitableInputError, WrongModelError
 from ..core.pose import Mount
 from .design import Radar
 
@@ -93,8 +93,8 @@ class Suitability:
             )
         if self._kind != self._radar:
             (given, model), (wanted, _) = _MODELS[self._kind], _MODELS[self._radar]
-            raise UnsuitableInputError(
-                f"The input is {given}, but the model reads {wanted}. Use the model '{model}'."
+            raise WrongModelError(
+                f"The input is {given}, but the model reads {wanted}. Use the model '{model}'.", model
             )
 
 

@@ -4,7 +4,7 @@ import importlib.util
 import os
 import sys
 
-from ...checkup import Findings
+from . import Findings
 
 _NEEDED = (
     "numpy",

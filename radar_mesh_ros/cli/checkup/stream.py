@@ -6,7 +6,6 @@ from contextlib import closing
 
 import numpy as np
 
-from ...checkup import Findings
 from ...core.errors import FrameError, RadarMeshError, SensorError
 from ...core.frames import Frame
 from ...core.pose import choose_mount
@@ -16,6 +15,7 @@ from ...perception.pipeline import Pipeline
 from ...perception.suitability import FootWatch
 from ...ros.parameters import ModelParameters, PublisherParameters
 from ...ros.sourcing import open_source
+from . import Findings
 
 _RATES = (7.0, 31.0)
 """What the shipped models were trained for [Hz]."""
