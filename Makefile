@@ -13,11 +13,12 @@ demo: .venv/.runs
 setup: .venv/.develops
 
 test: .venv/.develops
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.develops
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 $(BIN)/python:

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>radar_mesh_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>See people's bodies with a mmWave radar: SMPL-X parameters, joints and meshes.</description>
   <maintainer email="maintainers@radar-mesh-ros.invalid">The radar_mesh_ros maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -17,10 +17,13 @@
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>shape_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>tf2_ros</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+  <!-- Optional: moveit_msgs for moveit_bridge, hri_msgs for hri_bridge. Each node names what it lacks. -->
 
   <!-- onnxruntime, rosbags, isal, lmdb, lz4, zstandard and websockets come from pip: see the README. -->
   <exec_depend>python3-h5py</exec_depend>

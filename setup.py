@@ -5,8 +5,34 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "radar_mesh_ros"
-NODES = ("tensor_publisher", "reflection_extractor", "mesh_recovery", "speed_limiter")
+NODES = (
+    "tensor_publisher",
+    "reflection_extractor",
+    "mesh_recovery",
+    "people_fusion",
+    "speed_limiter",
+    "moveit_bridge",
+    "hri_bridge",
+)
 
+# .ci/try_lowest tests each of these floors. They admit Ubuntu 22.04's packages, which ROS 2 Humble uses.
+RUN = [
+    "numpy>=1.21",
+    "onnxruntime>=1.18",  # the first to read ONNX's IR version 10, which models are exported in
+    "rosbags>=0.10.10",
+    "h5py>=3.6",
+    "isal>=1.0",
+    "lmdb>=1.3",
+    "lz4>=4.0",
+    "msgpack>=1.0.3",
+    "pillow>=9.0",
+    "psutil>=5.9",
+    "pyserial>=3.5",
+    "scipy>=1.8",
+    "tqdm>=4.57",
+    "websockets>=15",
+    "zstandard>=0.17",
+]
 # Unofficial builds of Jazzy, for machines without ROS. Never install them over a sourced ROS.
 ROS_WHEELS = [
     "ros-rclpy[fastrtps]==7.1.6",
@@ -14,11 +40,12 @@ ROS_WHEELS = [
 ]
 TRAIN = ["torch>=2.6", "onnx>=1.16", "onnxscript>=0.2", "safetensors", "tensorboard"]
 VIEW = ["viser>=1.0.20"]
-DEVELOP = ["pytest>=7", "hypothesis", "smplx==0.1.28", "pyyaml", "selenium", "ruff", "mypy"]
+TEST = ["pytest>=7", "pytest-xdist", "hypothesis", "pyyaml"]
+DEVELOP = ["smplx==0.1.28", "selenium", "ruff", "mypy", "import-linter", "uv"]
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="See people's bodies with a mmWave radar: SMPL-X meshes in ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -32,29 +59,13 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*")),
     ],
-    install_requires=[
-        "numpy>=1.21",
-        "onnxruntime>=1.16",
-        "rosbags>=0.10.10",
-        "isal",
-        "lz4",
-        "zstandard",
-        "h5py",
-        "lmdb",
-        "msgpack",
-        "scipy",
-        "pyserial",
-        "websockets>=15",
-        "pillow",
-        "tqdm",
-        "psutil",
-    ],
+    install_requires=RUN,
     extras_require={
         "ros": ROS_WHEELS,
         "train": TRAIN,
         "view": VIEW,
-        "dev": [*TRAIN, *VIEW, *DEVELOP],
-        "test": ["pytest"],
+        "dev": [*TRAIN, *VIEW, *TEST, *DEVELOP],
+        "test": TEST,
     },
     entry_points={
         "console_scripts": [

@@ -11,7 +11,10 @@ from radar_mesh_ros.io.recordings.scenes import load_scene
 
 # A simulated person must never reach a real robot.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-os.environ["ROS_DOMAIN_ID"] = str(30 + os.getpid() % 30)
+# Parallel workers have one parent, and take successive domains.
+WORKER = os.environ.get("PYTEST_XDIST_WORKER")
+TURN = os.getppid() + int(WORKER.removeprefix("gw")) if WORKER else os.getpid()
+os.environ["ROS_DOMAIN_ID"] = str(30 + TURN % 30)
 if os.environ.get("ROS_DISTRO") == "humble":
     os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
@@ -28,10 +31,15 @@ settings.load_profile("seeded")
 DATA = Path(os.environ.get("RADAR_MESH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+def lacking(what):
+    """Skip on a developer's machine. CI must have everything, or it would pass without testing."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
 @pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():
-        pytest.skip("needs the public datasets: set RADAR_MESH_DATA (see docs/development.md)")
+        lacking(f"the public datasets, not found at {DATA}: set RADAR_MESH_DATA (see docs/development.md)")
     return DATA
 
 

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+# Quoted, because NumPy 1.21 cannot subscript its scalar types at run time.
+Floats = NDArray["np.floating[Any]"]
+Ints = NDArray["np.integer[Any]"]
 Bools = NDArray[np.bool_]
 Records = NDArray[np.void]
