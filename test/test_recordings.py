@@ -403,3 +403,33 @@ def test_a_damaged_bag_gives_frames_or_a_clear_error(tmp_path, clouds, kind, com
         except RecordingError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+AWKWARD_NAMES = ["take#1", "what?", "100%41", "two words", "雷达 данные"]
+
+
+@pytest.mark.parametrize("name", AWKWARD_NAMES)
+def test_convert_and_infer_under_any_name(tmp_path, clouds, name, caplog):
+    plain, bag = make_bag(tmp_path / "a", clouds, "sqlite3"), tmp_path / name / name
+    assert main(["convert", str(plain), "-o", str(bag), "--mount-height", "1.5"]) == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"a", name}
+    assert [path.name for path in bag.parent.iterdir()] == [name]
+    assert_same(read(bag), clouds)
+    for recording, result in ((plain, tmp_path / "plain.npz"), (bag, bag.parent / f"{name}.npz")):
+        assert main(["infer", str(recording), "--mount-height", "1.5", "-o", str(result)]) == 0
+    assert len(np.load(result)["joints"]) > 8
+    np.testing.assert_array_equal(np.load(result)["joints"], np.load(tmp_path / "plain.npz")["joints"])
+    assert "cut off" not in caplog.text
+
+
+@pytest.mark.parametrize("name", AWKWARD_NAMES)
+@pytest.mark.parametrize("compression", [None, "FILE"])
+def test_a_bag_whose_files_were_named_after_an_awkward_folder(tmp_path, clouds, name, compression, caplog):
+    bag = make_bag(tmp_path / "a", clouds, "sqlite3", compression).rename(tmp_path / name)
+    file = next(bag.glob("a.*"))
+    file = file.rename(bag / file.name.replace("a.db3", f"{name}_0.db3"))
+    metadata = bag / "metadata.yaml"
+    metadata.write_text(metadata.read_text().replace("a.db3", f"{name}_0.db3"), "utf-8")
+    assert_same(read(bag), clouds)
+    assert_same(read(file), clouds)
+    assert not caplog.text

@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
     """Keep every frame and point, and the mounting where it is known."""
     from tqdm import tqdm
 
-    from ...core.files import replacing, require_new
+    from ...core.files import require_new
     from ...core.pose import choose_mount
     from ...io.recordings.bag_writer import write_bag
     from ...io.recordings.opening import whole_frames
@@ -33,6 +33,5 @@ def run(args: argparse.Namespace) -> None:
     unknown = args.mount_height is None and args.mount_pitch is None and own is None
     mount = None if unknown else choose_mount(args.mount_height, args.mount_pitch, own)
     frames = (frame for _, frame in whole_frames(source, args.skip_bad_frames))
-    with replacing(args.output) as partial:
-        count = write_bag(partial, tqdm(frames, "convert", unit="frame", disable=None), mount)
+    count = write_bag(args.output, tqdm(frames, "convert", unit="frame", disable=None), mount)
     print(f"Wrote {args.output}: {count} frames.")

@@ -14,6 +14,7 @@ from ...core.pose import Mount
 from ..messages import mount as mount_message
 from ..messages.clouds import TENSOR_TOPIC, cloud_arguments, describe_fields, point_records
 from .bags import CLOUD, POSE
+from .plain_paths import plain_to_write
 
 
 def _qos(durability: QosDurability) -> list[Qos]:
@@ -42,7 +43,7 @@ def write_bag(path: Path, frames: Iterable[Frame], mount: Mount | None) -> int:
         return types["Header"](types["Time"](*divmod(stamp, 10**9)), frame_id)
 
     count, time_ns, last_stamp = 0, 0, 0
-    with Writer(path, version=8) as writer:
+    with plain_to_write(path) as plain, Writer(plain, version=8) as writer:
         clouds = writer.add_connection(
             f"/{TENSOR_TOPIC}", CLOUD, typestore=store, offered_qos_profiles=_qos(QosDurability.VOLATILE)
         )

@@ -1,6 +1,7 @@
 """Radar clouds from ROS 2 and ROS 1 bags."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,17 @@ from ...core.frames import Frame
 from ..messages import mount as mount_message
 from ..messages.clouds import TENSOR_TOPIC, radar_points, stamp_ns
 from ..source import Frames, Source, say_cut_off
+from .plain_paths import plain_to_read
 from .salvage import Message, is_ros1, scan
 
 CLOUD, POSE = "sensor_msgs/msg/PointCloud2", "geometry_msgs/msg/PoseStamped"
 _OUR_OUTPUTS = ("human_reflections", "human_mesh", "human_mesh/surface")
+
+
+@contextmanager
+def _ros2_reader(path: Path) -> Iterator[rosbag2.Reader]:
+    with plain_to_read(path) as plain, rosbag2.Reader(plain) as reader:
+        yield reader
 
 
 class _Bag:
@@ -28,7 +36,7 @@ class _Bag:
 
     def __init__(self, path: Path) -> None:
         self._path, ros1 = path, is_ros1(path)
-        self._reader: Any = rosbag1.Reader if ros1 else rosbag2.Reader
+        self._reader: Any = rosbag1.Reader if ros1 else _ros2_reader
         store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
         self._deserialise = store.deserialize_ros1 if ros1 else store.deserialize_cdr
         self._indexed = True

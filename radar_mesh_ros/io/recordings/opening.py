@@ -1,6 +1,5 @@
 """Opening any recording that the project reads."""
 
-import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,8 @@ from ...core.frames import Frame
 from ...lab.datasets.dataset import m4human_folder
 from ..messages.clouds import axes_matrix
 from ..source import Source, at_rate, in_numbered_order
-from . import mars, milliflow, tensors
+from . import clips, mars, milliflow, tensors
+from .archives import array_names
 from .scenes import load_scene
 
 BUILTIN_SCENE = Path(__file__).parents[2] / "data" / "demo.npz"
@@ -34,13 +34,6 @@ def open_builtin() -> Source:
     return replace(open_scene(BUILTIN_SCENE), name="the built-in scene")
 
 
-def _is_scene(path: Path) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return "xyz_mm.npy" in archive.namelist()
-
-
 def _open_without_topics(path: Path, frame_rate: float | None, mount_height: float | None) -> Source | None:
     """Any recording but a bag."""
     suffix = "" if path.is_dir() else path.suffix.lower()
@@ -48,8 +41,11 @@ def _open_without_topics(path: Path, frame_rate: float | None, mount_height: flo
         from ..sensors.ti import open_capture
 
         return open_capture(path, frame_rate)
-    if suffix == ".npz" and _is_scene(path):
+    arrays = array_names(path) if suffix == ".npz" else set()
+    if "xyz_mm" in arrays:
         return open_scene(path)
+    if arrays >= clips.ARRAYS:
+        return clips.open_clip(path)
     if suffix in (".npy", ".npz"):
         return tensors.open_arrays(path, mount_height, frame_rate)
     mats = (
