@@ -94,13 +94,13 @@ def test_a_mesh_in_another_shape_space_is_not_guessed(frames, other_body):
 
 @pytest.fixture(scope="module")
 def reflections(scene, frames):
-    extractor = Extractor(Model("vayyar"), scene.mount)
-    return [extractor.step(frame.points, frame.stamp) for frame in frames[:5]][-1]
+    extractor = Extractor(Model("vayyar"))
+    return [extractor.step(frame.points, frame.stamp, scene.pose(0)) for frame in frames[:5]][-1]
 
 
 def test_reflections_survive_the_message(scene, reflections):
-    (received,), mount = read_reflections(message(reflection_records(reflections, scene.mount)))
-    assert mount == scene.mount
+    (received,), pose = read_reflections(message(reflection_records(reflections, scene.pose(0))))
+    assert pose == scene.pose(0)
     assert received.rows.shape[1] > 300
     for name, value in vars(reflections[0]).items():
         np.testing.assert_allclose(getattr(received, name), value, rtol=1e-6)
@@ -109,7 +109,7 @@ def test_reflections_survive_the_message(scene, reflections):
 @settings(max_examples=300)
 @given(st.integers(0, 2**32 - 1))
 def test_a_corrupt_cloud_gives_sound_values_or_a_frame_error(scene, reflections, seed):
-    cloud = corrupt(message(reflection_records(reflections, scene.mount)[:40]), np.random.default_rng(seed))
+    cloud = corrupt(message(reflection_records(reflections, scene.pose(0))[:40]), np.random.default_rng(seed))
     try:
         assert radar_points(cloud).shape[1] in (4, 5)
         found = read_reflections(cloud)

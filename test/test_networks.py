@@ -90,11 +90,11 @@ def mean_with_the_mirrored(recovery, inputs):
 
 def test_streaming_in_onnx_equals_the_training_window_in_torch(loaded, scene, frames):
     model, networks = loaded
-    extractor, describe = Extractor(Model("vayyar"), scene.mount), Describer(model.manifest.design)
+    extractor, describe = Extractor(Model("vayyar")), Describer(model.manifest.design)
     inputs = [
-        describe(found, scene.mount)
+        describe(found, scene.pose(0))
         for frame in frames[:12]
-        for found in extractor.step(frame.points, frame.stamp)
+        for found in extractor.step(frame.points, frame.stamp, scene.pose(0))
     ]
     assert np.abs([each["context"][5:] for each in inputs]).max() > 0.04, "the RoI must move"
     network, recovery = model.network("recovery", Runtime()), networks["recovery"]

@@ -282,7 +282,7 @@ def test_a_nearly_empty_tensor_is_neither_a_person_nor_a_fault(pipeline, count):
 )
 def test_the_mounting_is_required_and_checked(options, expected):
     with pytest.raises(SettingError, match=expected):
-        Pipeline("vayyar", **options)
+        Pipeline("vayyar", **options).step(EMPTY, 0)
 
 
 @pytest.mark.parametrize("file", ["manifest.json", "localiser.onnx", "recovery.onnx"])

@@ -41,7 +41,7 @@ def dataset(tmp_path_factory):
 
 def tracks_of(scene, design, path):
     """Stage 2's data by way of the shipped stage 1."""
-    save_tracks(extract_tracks(scene, Extractor(Model("vayyar"), scene.mount), design), path)
+    save_tracks(extract_tracks(scene, Extractor(Model("vayyar")), design), path)
     return path
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from ..core.grid import Grid
 
 Radar = Literal["tensor", "points", "pseudo"]
+_KNOWN = (("grid", "default"), ("grid", "paper"), ("sparse", "default"))
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,14 @@ class Design:
     """Whether stage 2 has its motion branch."""
     hre: bool = True
     """Whether there is a segmenter. Without one, stage 2 is given all that lies in the RoI."""
+    architecture: Literal["grid", "sparse"] = "grid"
+    """`grid`: the networks read a box of voxels. `sparse`: they read the points, wherever those lie."""
+
+    def __post_init__(self) -> None:
+        if (self.architecture, self.preset) not in _KNOWN:
+            raise ValueError(
+                f"no method has the architecture {self.architecture} and the preset {self.preset}"
+            )
 
     @property
     def paper(self) -> bool:

@@ -1,78 +1,78 @@
-"""Stage 1, human reflection extraction: find people, and say which voxels are theirs."""
+"""Stage 1, human reflection extraction: find people, and say which points are theirs."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Floats, Ints
 from ..core.body.person import State
 from ..core.errors import FrameError
-from ..core.pose import Mount
-from .cloud import Cloud, as_points, clean
+from ..core.pose import Pose
+from .cloud import as_points
+from .detection import Sweep
+from .exits import Exit, as_exits
+from .ignoring import as_capsules, without
+from .methods import method_of
 from .model import Model
-from .roi import Reflection, local_index, roi_volume
+from .odometry import Odometer
+from .reflection import NO_POINTS, Reflection
 from .runtime import Runtime
 from .suitability import Suitability
-from .tracker import DETECTION_FLOOR, MAX_SEEN, Detection, Track, Tracker
-from .views import Views
+from .tracker import Track, Tracker
 
 MAX_GAP = 1.0
 """After this many seconds without a frame, the history is forgotten. Held people stay."""
 MAX_REORDER = 0.5
 """A frame at most this many seconds older than the newest is late. An older one starts a new run."""
 
-_FLOOR_LOGIT = math.log(DETECTION_FLOOR / (1 - DETECTION_FLOOR))
-_PEAK_SPACING = 0.45
-_FRESH_RADIUS = 0.5
-_NO_POINTS = np.zeros((6, 0), np.float32)
-
 
 class Extractor:
-    """Radar frames in, each person's reflections out."""
+    """One radar's frames in, each person's reflections out.
 
-    def __init__(self, model: Model, mount: Mount, runtime: Runtime = Runtime()) -> None:
-        self._design = model.manifest.design
+    Args:
+        model: Whose stage 1 is run.
+        runtime: Where it is run.
+        exits: Circles on the floor that people leave by: x, y and radius [m, world].
+    """
+
+    def __init__(
+        self, model: Model, runtime: Runtime = Runtime(), exits: ArrayLike | Sequence[Exit] = ()
+    ) -> None:
+        design = model.manifest.design
+        method = method_of(design)
         self._period = 1 / model.manifest.frame_rate
-        self._localiser = model.network("localiser", runtime)
-        self._segmenter = model.network("segmenter", runtime) if self._design.hre else None
-        self.tracker = Tracker(self._design.grid, sees_furniture=self._design.radar == "tensor")
-        self.suitability = Suitability(self._design.radar)
-        self.reset(mount)
-
-    def reset(self, mount: Mount) -> None:
-        """Forget the frames and people so far, and go on with this mounting."""
-        self.mount = mount
-        self._views = Views(self._design, mount)
+        self._exits = as_exits(exits)
+        self._detector = method.detector(model, runtime)
+        self._odometer = Odometer()
         self._newest: float | None = None
+        self.tracker = Tracker(method.field(design), self._detector.sees_furniture)
+        self.suitability = Suitability(design.radar)
+
+    def reset(self) -> None:
+        """Forget the frames and people so far."""
+        self._forget_frames()
+        self._newest = None
         self.tracker.reset()
 
-    def step(self, points: ArrayLike, stamp: float) -> list[Reflection]:
-        """Take (point, 4 or 5) points, as in `Frame.points`, and their time [s]."""
-        checked = as_points(points)
-        cloud = clean(checked, self.mount, self._design)
-        elapsed = self._advance(stamp)
-        self.suitability.check(checked, len(cloud.levels), elapsed)
-        (heat,) = self._localiser(self._views(cloud, elapsed))
-        tracks = self.tracker.update(self._detections(heat.reshape(4, -1), cloud), elapsed)
-        grid = self._design.grid
-        anchors = [
-            grid.position(grid.nearest(np.array(track.centre, np.float32)[:, None]))[:, 0] for track in tracks
-        ]
-        seen = {
-            track.id: grid.roi_corner(anchor)
-            for track, anchor in zip(tracks, anchors, strict=True)
-            if track.state == State.SEEN
-        }
-        rows = dict(zip(seen, self._segment(cloud, list(seen.values())), strict=True))
-        return [
-            self._reflection(track, anchor, rows.get(track.id, _NO_POINTS))
-            for track, anchor in zip(tracks, anchors, strict=True)
-        ]
+    def _forget_frames(self) -> None:
+        self._detector.forget()
+        self._odometer.forget()
+        self.suitability.forget()
 
-    def _reflection(self, track: Track, anchor: Floats, rows: Floats) -> Reflection:
-        age_ms = round((self.tracker.now - track.born) * 1000) % 2**32
-        return Reflection(track.id, track.state, track.confidence, age_ms, self.mount.to_sensor(anchor), rows)
+    def step(
+        self, points: ArrayLike, stamp: float, pose: Pose, ignore: ArrayLike | None = None
+    ) -> list[Reflection]:
+        """The people after one more frame, in order of id. The arguments are as in `Pipeline.step`."""
+        checked = as_points(points)
+        capsules = () if ignore is None else as_capsules(ignore)
+        elapsed = self._advance(stamp)
+        usable = np.count_nonzero((checked[:200, 0] > 0) & (checked[:200, 0] < 20))
+        self.suitability.check(checked, int(usable), elapsed)
+        if len(capsules):
+            checked = without(checked, np.asarray(capsules))
+        sweep = Sweep(checked, pose, elapsed, self._odometer.velocity(pose, elapsed))
+        return self._reflections(self.tracker.update(self._detector.detect(sweep), elapsed), pose)
 
     def _advance(self, stamp: float) -> float:
         """Seconds since the last frame; the model's nominal period where the stamps cannot say."""
@@ -81,47 +81,22 @@ class Extractor:
         # Rounded so that the epoch, which sets a float's precision, does not reach the results.
         elapsed = 0.0 if self._newest is None else round(stamp - self._newest, 5)
         if elapsed < -MAX_REORDER:
-            self.reset(self.mount)
+            self.reset()
         elif elapsed > MAX_GAP:
-            self._views.forget()
-            self.suitability.forget()
+            self._forget_frames()
             self.tracker.skip(min(elapsed, 2 * MAX_GAP))
         self._newest = stamp if self._newest is None else max(stamp, self._newest)
         return elapsed if 1e-3 <= elapsed <= MAX_GAP else self._period
 
-    def _detections(self, heat: Floats, cloud: Cloud) -> list[Detection]:
-        """The peaks of (4, cell) log odds and pelvis positions [m, floor frame], likeliest first."""
-        warm = heat[:, heat[0] > _FLOOR_LOGIT]
-        detections: list[Detection] = []
-        for logit, x, y, z in sorted(warm.T.tolist(), reverse=True):
-            if all(math.dist((x, y), other.centre[:2]) > _PEAK_SPACING for other in detections):
-                fresh = self._design.grid.count_near(cloud.voxels, x, y, _FRESH_RADIUS) > 1
-                detections.append(Detection((x, y, z), 1 / (1 + math.exp(-logit)), fresh))
-                if len(detections) == 2 * MAX_SEEN:
-                    break
-        return detections
-
-    def _segment(self, cloud: Cloud, corners: list[Ints]) -> list[Floats]:
-        """`Reflection.rows` for each RoI."""
-        if not corners:
-            return []
-        crops = [roi_volume(cloud, corner) for corner in corners]
-        volumes = np.array([volume for volume, _, _ in crops])
-        if self._segmenter:
-            (confidences,) = self._segmenter({"roi": volumes})
-        else:  # Either way, stage 2 then reads the bare levels.
-            confidences = volumes if self._design.paper else np.ones_like(volumes)
-        results = []
-        for corner, (volume, inside, flat), dense in zip(corners, crops, confidences, strict=True):
-            if self._design.paper:  # The paper keeps likely voxels even where nothing reflected.
-                kept = np.flatnonzero(dense > self._design.cutoff)
-                xyz = self.mount.to_sensor(self._design.grid.position(local_index(kept) + corner[:, None]).T)
-                rows = np.vstack(
-                    [xyz.T, volume.take(kept), np.full(len(kept), np.nan, np.float32), dense.take(kept)]
-                )
+    def _reflections(self, tracks: list[Track], pose: Pose) -> list[Reflection]:
+        seen = [track.centre for track in tracks if track.state == State.SEEN]
+        segments = iter(self._detector.segment(np.array(seen, np.float32)) if seen else ())
+        reflections = []
+        for track in tracks:
+            if track.state == State.SEEN:
+                anchor, rows = next(segments)
             else:
-                confidence = dense.take(flat)
-                kept = (confidence > self._design.cutoff).nonzero()[0]
-                rows = np.vstack([cloud.rows.take(inside.take(kept), 1), confidence.take(kept)])
-            results.append(rows)
-        return results
+                anchor, rows = pose.to_sensor(np.array(track.centre, np.float32)), NO_POINTS
+            age_ms = round((self.tracker.now - track.born) * 1000) % 2**32
+            reflections.append(Reflection(track.id, track.state, track.confidence, age_ms, anchor, rows))
+        return reflections

@@ -10,11 +10,13 @@ from ..core.arrays import Floats
 from ..core.body.model import BodyKind, load_body
 from ..core.body.person import Person, State
 from ..core.errors import ModelError
-from ..core.pose import Mount
+from ..core.pose import Pose
+from .detection import Describer
+from .methods import method_of
 from .model import Model
 from .outputs import Estimate
 from .posing import Poser
-from .roi import ELAPSED, Describer, Reflection
+from .reflection import ELAPSED, Reflection
 from .runtime import Runtime
 from .smoothing import MEMORY, smooth
 
@@ -50,7 +52,7 @@ class Recoverer:
         self._network = model.network("recovery", runtime)
         self._histories: dict[int, _History] = {}
 
-    def step(self, reflections: Sequence[Reflection], mount: Mount) -> list[Person]:
+    def step(self, reflections: Sequence[Reflection], pose: Pose) -> list[Person]:
         """The people of one frame, in the order of their reflections."""
         self._histories = {reflection.id: self._history(reflection) for reflection in reflections}
         # A held person keeps their last body. If this process never saw it, it is guessed from no points.
@@ -61,22 +63,20 @@ class Recoverer:
             if reflection.state == State.SEEN or history.person is None
         ]
         if due:
-            self._recover([each for each, _ in due], [history for _, history in due], mount)
+            self._recover([each for each, _ in due], [history for _, history in due], pose)
         return [self._reported(reflection) for reflection in reflections]
 
-    def _recover(
-        self, reflections: Sequence[Reflection], histories: Sequence[_History], mount: Mount
-    ) -> None:
+    def _recover(self, reflections: Sequence[Reflection], histories: Sequence[_History], pose: Pose) -> None:
         """Give each history its new person. Everyone goes through each step at once."""
         described = [
-            history.describe(reflection, mount) | {"state": history.state}
+            history.describe(reflection, pose) | {"state": history.state}
             for reflection, history in zip(reflections, histories, strict=True)
         ]
         inputs = {name: np.array([each[name] for each in described]) for name in described[0]}
         bodies, states = self._network(inputs)
         memory = np.frombuffer(bytearray().join(history.steadied for history in histories), MEMORY)
         estimate = smooth(Estimate.unpack(bodies), memory, inputs["context"][:, ELAPSED, None])
-        people = self._pose(estimate, [(each.id, each.confidence) for each in reflections], mount)
+        people = self._pose(estimate, [(each.id, each.confidence) for each in reflections], pose.mount)
         for history, state, steadied, person in zip(histories, states, memory, people, strict=True):
             history.state, history.steadied, history.person = state, steadied.tobytes(), person
 
@@ -85,7 +85,8 @@ class Recoverer:
         history = self._histories.get(reflection.id)
         if history is None or reflection.age_ms <= history.age_ms:
             history = _History(
-                Describer(self._manifest.design), np.zeros(self._network.input_shape("state")[1], np.float32)
+                method_of(self._manifest.design).describer(self._manifest.design),
+                np.zeros(self._network.input_shape("state")[1], np.float32),
             )
         history.age_ms = reflection.age_ms
         return history

@@ -1,23 +1,21 @@
 """A person's region of interest: cropping it, and what stage 2 is given of it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.body.person import State
 from ..core.grid import ROI_SHAPE, Grid
-from ..core.pose import Mount
+from ..core.pose import Mount, Pose
 from .cloud import Cloud, to_voxels
 from .design import Design
+from .detection import Describer as _Describer
+from .reflection import CONFIDENCE, CONTEXT, LEVEL, VELOCITY, XYZ
+from .reflection import ELAPSED as ELAPSED
+from .reflection import Reflection as Reflection
 from .views import brightest
 
 VOLUME_SHAPE = (ROI_SHAPE[2], ROI_SHAPE[0], ROI_SHAPE[1])
 """An RoI as the networks hold it: z, x, y."""
 POINT_FEATURES = ("x", "y", "z", "level", "confidence", "velocity", "has_velocity", "present")
-CONTEXT = ("origin_x", "origin_y", "origin_z", "mount_height", "elapsed", "shift_x", "shift_y")
-"""What stage 2 is told beside the reflections. `elapsed` is 0 in a track's first frame."""
-ELAPSED = CONTEXT.index("elapsed")
 CONTEXT_FLIP, POINT_FLIP = (
     np.array([-1 if name.split("_")[-1] == "y" else 1 for name in names], np.float32)
     for names in (CONTEXT, POINT_FEATURES)
@@ -27,21 +25,6 @@ CENTROIDS = 128
 """The paper's points start with this many in farthest-point order."""
 
 _LIMITS = np.array(ROI_SHAPE, np.uint32)[:, None]
-
-
-@dataclass(frozen=True)
-class Reflection:
-    """Stage 1's output for one person."""
-
-    id: int
-    state: State
-    confidence: float
-    age_ms: int
-    """Since the track began."""
-    anchor: Floats
-    """(3,) the voxel that the RoI is centred on [m, sensor frame]."""
-    rows: Floats
-    """(6, point) as `Cloud.rows`, then the confidence that the point is this person's."""
 
 
 def flat_index(local: Ints) -> Ints:
@@ -84,44 +67,79 @@ def farthest_first(xyz: Floats, count: int = CENTROIDS) -> Ints:
     return np.concatenate([chosen, np.setdiff1d(np.arange(len(xyz)), chosen)])
 
 
-def _top_points(rows: Floats, origin: Floats, mount: Mount, design: Design) -> Floats:
-    """(top point, feature) in the order of `POINT_FEATURES`, padded with zeros."""
-    order = np.argsort(-rows[5] if design.paper else -rows[5] * rows[3], kind="stable")[: design.top_points]
-    if design.paper and len(order):
-        order = np.resize(order, design.top_points)
-    best = rows[:, order]
-    points = np.zeros((design.top_points, len(POINT_FEATURES)), np.float32)
-    known = np.isfinite(best[4])
-    filled = points[: len(order)]
-    filled[:, :3] = mount.to_floor(best[:3].T) - origin
-    filled[:, 3:] = np.array([best[3], best[5], np.where(known, best[4], 0), known, np.ones(len(order))]).T
-    return points[farthest_first(points[:, :3])] if design.paper else points
-
-
-class Describer:
-    """Makes stage 2's inputs for one track, frame after frame."""
+class GridDescriber:
+    """A `Describer` of the RoI as a volume, or as its weightiest points."""
 
     MAX_PAUSE_MS = 1000
     """After a longer wait, what the network remembers is of no use."""
 
     def __init__(self, design: Design) -> None:
         self._design = design
-        self._last: tuple[int, Floats] | None = None
+        self._last: tuple[int, Floats, Pose] | None = None
+        """The last frame's age [ms], RoI origin [m, its floor frame] and pose."""
 
-    def __call__(self, reflection: Reflection, mount: Mount) -> dict[str, Floats]:
+    def __call__(self, reflection: Reflection, pose: Pose) -> dict[str, Floats]:
         """`context`, and `volume` and `points` as the design reads them."""
-        design, rows = self._design, reflection.rows
+        design, rows, mount = self._design, reflection.rows, pose.mount
         corner = design.grid.roi_corner(mount.to_floor(reflection.anchor))
         origin = roi_origin(design.grid, corner)
-        motion = [0.0, 0.0, 0.0]
-        if self._last and 0 < (pause := reflection.age_ms - self._last[0]) <= self.MAX_PAUSE_MS:
-            motion = [pause / 1000, *(origin - self._last[1])[:2]]
-        self._last = reflection.age_ms, origin
+        motion = self._motion(reflection.age_ms, origin, pose)
         inputs: dict[str, Floats] = {"context": np.array([*origin, mount.height, *motion], np.float32)}
         if design.reads_volume:
-            inside, flat = crop(to_voxels(rows[:3], mount, design), corner)
-            values = rows[5] if design.paper else rows[5] * rows[3]
-            inputs["volume"] = brightest(VOLUME_SHAPE, flat, values.take(inside))
+            inside, flat = crop(to_voxels(rows[XYZ], mount, design), corner)
+            inputs["volume"] = brightest(VOLUME_SHAPE, flat, self._weights(rows).take(inside))
         if design.top_points:
-            inputs["points"] = _top_points(rows, origin, mount, design)
+            inputs["points"] = self._points(rows, origin, mount)
         return inputs
+
+    def _motion(self, age_ms: int, origin: Floats, pose: Pose) -> list[float]:
+        """Seconds since the last frame, and how far the RoI has moved over the floor along x and y [m]."""
+        last, self._last = self._last, (age_ms, origin, pose)
+        if last is None or not 0 < (pause := age_ms - last[0]) <= self.MAX_PAUSE_MS:
+            return [0.0, 0.0, 0.0]
+        _, before, pose_before = last
+        if pose_before is not pose:
+            before = pose.mount.to_floor(
+                pose.to_sensor(pose_before.to_world(pose_before.mount.to_sensor(before)))
+            )
+        return [pause / 1000, *(origin - before)[:2]]
+
+    def _weights(self, rows: Floats) -> Floats:
+        """(point,) how much each point says about the person."""
+        return rows[CONFIDENCE] * rows[LEVEL]
+
+    def _chosen(self, rows: Floats) -> Ints:
+        """The points that stage 2 reads."""
+        return np.argsort(-self._weights(rows), kind="stable")[: self._design.top_points]
+
+    def _points(self, rows: Floats, origin: Floats, mount: Mount) -> Floats:
+        """(top point, feature) in the order of `POINT_FEATURES`, padded with zeros."""
+        best = rows[:, self._chosen(rows)]
+        points = np.zeros((self._design.top_points, len(POINT_FEATURES)), np.float32)
+        filled, known = points[: best.shape[1]], np.isfinite(best[VELOCITY])
+        velocities = np.where(known, best[VELOCITY], 0)
+        filled[:, :3] = mount.to_floor(best[XYZ].T) - origin
+        filled[:, 3:] = np.array([best[LEVEL], best[CONFIDENCE], velocities, known, np.ones(len(known))]).T
+        return points
+
+
+class PaperDescriber(GridDescriber):
+    """The paper's inputs: confidences alone, and a full set of points in farthest-point order."""
+
+    def _weights(self, rows: Floats) -> Floats:
+        return rows[CONFIDENCE]
+
+    def _chosen(self, rows: Floats) -> Ints:
+        order = super()._chosen(rows)
+        return np.resize(order, self._design.top_points) if len(order) else order
+
+    def _points(self, rows: Floats, origin: Floats, mount: Mount) -> Floats:
+        points = super()._points(rows, origin, mount)
+        return points[farthest_first(points[:, :3])]
+
+
+def Describer(design: Design) -> _Describer:
+    """The describer of a design."""
+    from .methods import method_of
+
+    return method_of(design).describer(design)

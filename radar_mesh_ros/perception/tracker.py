@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..core.body.person import State
-from ..core.grid import Grid
+from .detection import DETECTION_FLOOR, Detection
+from .field import Field
 
 MAX_SEEN = 8
 """Most people followed at once. Held people do not count."""
 MAX_HELD = 16
 """Most people held at once. Beyond it, whoever has been unseen longest is forgotten."""
 
-DETECTION_FLOOR = 0.2
-"""Weaker detections are ignored."""
 _DOUBT = 1.0
 """Log odds that a detection must exceed to count for a new person rather than against."""
 _PROOF = 3.0
@@ -43,23 +42,6 @@ _EDGE = 0.2
 """So has someone who vanishes this near the side of the grid [m]."""
 _SURE, _SURE_SECONDS = 0.9, 0.75
 """Only a person detected so surely for so long is held, or a passing ghost would stay for ever."""
-
-
-@dataclass(frozen=True)
-class Detection:
-    """A peak of the localiser's heat map."""
-
-    centre: tuple[float, float, float]
-    """The pelvis [m, floor frame]."""
-    probability: float
-    fresh: bool
-    """Whether this frame has points there. If not, the localiser is going by its memory."""
-
-    @property
-    def log_odds(self) -> float:
-        """Of `probability`, kept finite."""
-        probability = min(self.probability, 0.9999)
-        return math.log(probability / (1 - probability))
 
 
 _MISS = Detection((0, 0, 0), DETECTION_FLOOR / 2, False)
@@ -126,12 +108,12 @@ class Tracker:
     """Follows detections from frame to frame.
 
     Args:
-        grid: Whose sides people leave by.
+        field: Whose sides people leave by.
         sees_furniture: Whether fixed objects can look like people, as they do in a tensor.
     """
 
-    def __init__(self, grid: Grid, sees_furniture: bool = True) -> None:
-        self._grid, self._sees_furniture = grid, sees_furniture
+    def __init__(self, field: Field, sees_furniture: bool = True) -> None:
+        self._field, self._sees_furniture = field, sees_furniture
         self._tracks: list[Track] = []
         self._last_id = 0
         self._interrupted: list[Track | None] = []
@@ -245,7 +227,7 @@ class Tracker:
         replaced = any(
             o.born > track.last_seen - _FADE_SECONDS and track.distance(o.centre) < _GATE for o in others
         )
-        left = math.hypot(*track.velocity) > _WALKING or self._grid.margin(track.centre) < _EDGE
+        left = math.hypot(*track.velocity) > _WALKING or self._field.margin(*track.centre[:2]) < _EDGE
         if replaced or left or track.sure_seconds < _SURE_SECONDS:
             return False
         track.state, track.velocity, track.evidence = State.HELD, (0.0, 0.0), 0.0

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 from ..core.grid import Grid
-from ..core.pose import Mount
+from ..core.pose import Mount, Pose
 from .cloud import Cloud
 from .design import Design
 
@@ -48,31 +48,61 @@ def _fade(image: Floats, toward: Floats, time_constants: float) -> None:
     image += np.float32(1e-12)  # or what fades becomes denormal, which is slow to compute with
 
 
-class Views:
+class RoomViews:
     """Makes the localiser's inputs, frame after frame."""
 
     def __init__(self, design: Design, mount: Mount) -> None:
-        self._paper = design.paper
-        self._shape = x, y, _ = padded_shape(design.grid)
+        self._grid = design.grid
+        self._shape = padded_shape(design.grid)
+
+    def forget(self) -> None:
+        """Start again, as if no frame had been seen."""
+
+    def move(self, before: Pose, after: Pose) -> None:
+        """Note that the radar has a new pose."""
+
+    def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
+        """Inputs with a batch axis of one, `elapsed` seconds after the last. The next call reuses them."""
+        raise NotImplementedError
+
+
+class Projections(RoomViews):
+    """The paper's three maximum projections of one frame."""
+
+    def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
+        """See `RoomViews`."""
+        x, y, z = cloud.voxels
+        nx, ny, nz = self._shape
+        return {
+            "top": brightest((1, 1, nx, ny), x * ny + y, cloud.levels),
+            "side": brightest((1, 1, nx, nz), x * nz + z, cloud.levels),
+            "front": brightest((1, 1, ny, nz), y * nz + z, cloud.levels),
+        }
+
+
+class FadingSlices(RoomViews):
+    """Height bands seen from above, of this frame and fading from the last few."""
+
+    def __init__(self, design: Design, mount: Mount) -> None:
+        super().__init__(design, mount)
+        x, y, _ = self._shape
         self._height = np.array([[mount.height]], np.float32)
         self._images = np.zeros((IMAGES, BANDS, x // 2, y // 2), np.float32)
         self._started = False
 
     def forget(self) -> None:
-        """Start again, as if no frame had been seen."""
+        """See `RoomViews`."""
         self._images[:] = 0
         self._started = False
 
+    def move(self, before: Pose, after: Pose) -> None:
+        """See `RoomViews`."""
+        self._height[:] = after.mount.height
+
     def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
-        """Inputs with a batch axis of one, `elapsed` seconds after the last. The next call reuses them."""
+        """See `RoomViews`."""
         x, y, z = cloud.voxels
-        nx, ny, nz = self._shape
-        if self._paper:
-            return {
-                "top": brightest((1, 1, nx, ny), x * ny + y, cloud.levels),
-                "side": brightest((1, 1, nx, nz), x * nz + z, cloud.levels),
-                "front": brightest((1, 1, ny, nz), y * nz + z, cloud.levels),
-            }
+        nx, ny, _ = self._shape
         now, *memories, restless = self._images
         flat = (np.minimum(z // 3, BANDS - 1) * (nx // 2) + (x >> 1)) * (ny // 2) + (y >> 1)
         frame = np.bincount(flat, cloud.levels, now.size).astype(np.float32).reshape(now.shape)
@@ -82,3 +112,10 @@ class Views:
         for image, seconds in zip(memories, MEMORY_SECONDS, strict=True):
             _fade(image, now, elapsed / seconds)
         return {"slices": self._images.reshape(1, -1, nx // 2, ny // 2), "height": self._height}
+
+
+def Views(design: Design, mount: Mount) -> RoomViews:
+    """The views of a grid design."""
+    from .methods import GRID_METHODS
+
+    return GRID_METHODS[design.preset].views(design, mount)

@@ -8,7 +8,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
 from ..core.errors import FrameError, SettingError
-from ..core.pose import Mount, choose_mount
+from ..core.pose import Mount, Pose, choose_mount
 from ..io.messages import mount as mount_message
 from ..io.messages.clouds import TENSOR_TOPIC, radar_points, stamp_ns
 from ..io.messages.reflections import reflection_records
@@ -40,11 +40,8 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
     def configure(self) -> None:
         """Load the model."""
         settings = self.settings
-        self._extractor = Extractor(
-            Model(settings.model),
-            choose_mount(settings.mount_height, settings.mount_pitch, Mount(0.0)),
-            Runtime(settings.threads, settings.provider),
-        )
+        self._extractor = Extractor(Model(settings.model), Runtime(settings.threads, settings.provider))
+        self._pose = Pose(choose_mount(settings.mount_height, settings.mount_pitch, Mount(0.0)))
 
     def activate(self) -> None:
         """Subscribe."""
@@ -70,10 +67,11 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
             mount = choose_mount(self.settings.mount_height, self.settings.mount_pitch, own)
         except SettingError as error:
             raise FrameError(str(error)) from error
-        if mount != extractor.mount:
-            extractor.reset(mount)
-        reflections = extractor.step(radar_points(message), stamp_ns(message) / 1e9)
-        self._reflections.publish(cloud(reflection_records(reflections, mount), message.header))
+        if mount != self._pose.mount:
+            self._pose = Pose(mount)
+            extractor.reset()
+        reflections = extractor.step(radar_points(message), stamp_ns(message) / 1e9, self._pose)
+        self._reflections.publish(cloud(reflection_records(reflections, self._pose), message.header))
         self.health.count_people([each.state for each in reflections])
         self.health.suspicion = extractor.suitability.suspicion
         if self._static and self.settings.floor_frame:

@@ -53,8 +53,9 @@ class RecoveryNode(RadarNode[RecoveryParameters]):
         self.listen("human_reflections", self._recover)
 
     def _recover(self, message: PointCloud2) -> None:
-        reflections, mount = read_reflections(message)
-        people, header = self._recoverer.step(reflections, mount), message.header
+        reflections, pose = read_reflections(message)
+        mount = pose.mount
+        people, header = self._recoverer.step(reflections, pose), message.header
         self._people.publish(cloud(to_records(people), header))
         if self._surface.get_subscription_count():
             self._surface.publish(cloud(surface_records(people), header))

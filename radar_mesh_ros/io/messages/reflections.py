@@ -8,29 +8,29 @@ import numpy as np
 from ...core.arrays import Records
 from ...core.body.person import State
 from ...core.errors import FrameError, SettingError
-from ...core.pose import Mount
-from ...perception.roi import Reflection
+from ...core.pose import MAX_DISTANCE, Mount, Pose
+from ...perception.reflection import Reflection
 from ...perception.tracker import MAX_HELD, MAX_SEEN
 from .clouds import read_records, require_fields
 
 _ROWS = ("x", "y", "z", "intensity", "velocity", "confidence")
-RECORD = np.dtype(
-    [
-        *((name, "<f4") for name in _ROWS),
-        ("id", "<u4"),
-        ("age_ms", "<u4"),
-        ("mount_height", "<f4"),
-        ("mount_pitch", "<f4"),
-        ("anchor", "u1"),
-        ("state", "u1"),
-    ],
-    align=True,
-)
+_REQUIRED = [
+    *((name, "<f4") for name in _ROWS),
+    ("id", "<u4"),
+    ("age_ms", "<u4"),
+    ("mount_height", "<f4"),
+    ("mount_pitch", "<f4"),
+    ("anchor", "u1"),
+    ("state", "u1"),
+]
+_OPTIONAL = ("mount_roll", "world_x", "world_y", "world_yaw", "reach")
+"""Fields that read as 0 where a recording lacks them."""
+RECORD = np.dtype([*_REQUIRED, *((name, "<f4") for name in _OPTIONAL)], align=True)
 """Each person has an anchor record, then their points. Only anchors fill the fields after `id`."""
 _FARTHEST = 1000.0
 
 
-def reflection_records(reflections: Sequence[Reflection], mount: Mount) -> Records:
+def reflection_records(reflections: Sequence[Reflection], pose: Pose) -> Records:
     """(record,) of type `RECORD`."""
     records = np.zeros(sum(1 + reflection.rows.shape[1] for reflection in reflections), RECORD)
     start = 0
@@ -43,10 +43,15 @@ def reflection_records(reflections: Sequence[Reflection], mount: Mount) -> Recor
             reflection.confidence,
             0,
             reflection.age_ms,
-            mount.height,
-            mount.pitch,
+            pose.mount.height,
+            pose.mount.pitch,
             1,
             reflection.state,
+            pose.mount.roll,
+            pose.x,
+            pose.y,
+            pose.yaw,
+            reflection.reach,
         )
         own["id"] = reflection.id
         for name, row in zip(_ROWS, reflection.rows, strict=True):
@@ -55,10 +60,12 @@ def reflection_records(reflections: Sequence[Reflection], mount: Mount) -> Recor
     return records
 
 
-def read_reflections(message: Any) -> tuple[list[Reflection], Mount]:
-    """The inverse of `reflection_records`. Without people, the mount is of no account."""
+def read_reflections(message: Any) -> tuple[list[Reflection], Pose]:
+    """The inverse of `reflection_records`. Without people, the pose is of no account."""
     records = read_records(message, RECORD.names or ())
-    require_fields(records, RECORD, message, "Connect this node to the extraction node's human_reflections.")
+    require_fields(
+        records, np.dtype(_REQUIRED), message, "Connect this node to the extraction node's human_reflections."
+    )
     with np.errstate(over="ignore", invalid="ignore"):
         rows = np.array([records[name] for name in _ROWS], np.float32)
         sound = (
@@ -72,20 +79,27 @@ def read_reflections(message: Any) -> tuple[list[Reflection], Mount]:
             "The reflections have values out of range, a repeated id, or over "
             f"{MAX_SEEN + MAX_HELD} people. Check what publishes them."
         )
-    reflections, mount = [], Mount(0.0)
+    reflections, pose = [], Pose(Mount(0.0))
     try:
         for index in anchors:
             anchor = records[index]
-            mount = Mount(float(anchor["mount_height"]), float(anchor["mount_pitch"]))
+            roll, x, y, yaw, reach = _optional_fields(anchor)
+            pose = Pose(Mount(float(anchor["mount_height"]), float(anchor["mount_pitch"]), roll), x, y, yaw)
             own = rows.compress((records["id"] == anchor["id"]) & (records["anchor"] == 0), 1)
-            identity, age_ms = int(anchor["id"]) % 2**32, int(anchor["age_ms"])
+            identity, age_ms, state = int(anchor["id"]) % 2**32, int(anchor["age_ms"]), State(anchor["state"])
             reflections.append(
-                Reflection(
-                    identity, State(anchor["state"]), float(rows[5, index]), age_ms, rows[:3, index], own
-                )
+                Reflection(identity, state, float(rows[5, index]), age_ms, rows[:3, index], own, abs(reach))
             )
-    except (SettingError, ValueError, OverflowError) as error:
+    except (SettingError, ValueError, TypeError, OverflowError) as error:
         raise FrameError(
             f"An anchor record is malformed ({error}). Check what publishes the reflections."
         ) from error
-    return reflections, mount
+    return reflections, pose
+
+
+def _optional_fields(anchor: np.void) -> list[float]:
+    """In the order of `_OPTIONAL`."""
+    values = [float(anchor[name]) if name in (anchor.dtype.names or ()) else 0.0 for name in _OPTIONAL]
+    if not all(abs(value) <= MAX_DISTANCE for value in values):
+        raise ValueError("its pose or reach is out of range")
+    return values

@@ -26,7 +26,7 @@ def through_pipeline(model: str | Path, body_model: str = "") -> Reporter:
     def reports(scene: Scene) -> list[list[Person]]:
         pipeline.mount = scene.mount
         pipeline.reset()
-        return [pipeline.step(frame.points, frame.stamp) for frame in scene.frames()]
+        return [pipeline.step(frame.points, frame.stamp, frame.pose) for frame in scene.frames()]
 
     return reports
 

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor, nn
 
 from ...core.body.person import State
-from ...core.pose import Mount
+from ...core.pose import Mount, Pose
 from ...perception.cloud import clean
 from ...perception.design import Design
 from ...perception.model import WEIGHTS, Manifest
@@ -87,7 +87,8 @@ def network_to_onnx(name: str, network: Any, design: Design) -> bytes:
         return to_onnx(_Confidence(network), {"roi": torch.zeros(2, *VOLUME_SHAPE)}, batched=True)
     nobody = Reflection(1, State.SEEN, 1.0, 0, np.ones(3, np.float32), np.zeros((6, 0), np.float32))
     inputs = {
-        key: torch.tensor(np.stack([value] * 2)) for key, value in Describer(design)(nobody, mount).items()
+        key: torch.tensor(np.stack([value] * 2))
+        for key, value in Describer(design)(nobody, Pose(mount)).items()
     }
     state = torch.zeros(2, network.state_size)
     return to_onnx(_Step(network, list(inputs)), inputs | {"state": state}, batched=True)

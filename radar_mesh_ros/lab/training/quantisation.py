@@ -16,7 +16,6 @@ import onnx
 from onnxruntime.quantization import QuantType, quantize_static
 
 from ...core.arrays import Floats
-from ...core.pose import Mount
 from ...io.recordings.scenes import Scene
 from ...perception.extractor import Extractor
 from ...perception.model import Model
@@ -51,11 +50,12 @@ class _TappedModel(Model):
 def quantise(source: Path, folder: Path, scenes: Iterable[Scene], body_model: str) -> None:
     """Copy a model to a new folder, with ranges that fit what its networks meet in some scenes."""
     model, sums = _TappedModel(source), {}
-    extractor, recoverer = Extractor(model, Mount(0.0)), Recoverer(model, body_model)
+    extractor, recoverer = Extractor(model), Recoverer(model, body_model)
     for scene in scenes:
-        extractor.reset(scene.mount)
-        for frame in itertools.islice(scene.frames(), _FRAMES):
-            recoverer.step(extractor.step(frame.points, frame.stamp), scene.mount)
+        extractor.reset()
+        for index, frame in enumerate(itertools.islice(scene.frames(), _FRAMES)):
+            pose = scene.pose(index)
+            recoverer.step(extractor.step(frame.points, frame.stamp, pose), pose)
     shutil.copytree(source, folder)
     logging.disable(logging.WARNING)  # It advises, on the root logger, steps that make no difference here.
     try:

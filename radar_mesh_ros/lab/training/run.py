@@ -15,7 +15,6 @@ from tqdm import tqdm
 from ...core.body.model import load_body
 from ...core.errors import ModelError, RecordingError, SettingError
 from ...core.files import replacing
-from ...core.pose import Mount
 from ...perception.extractor import Extractor
 from ...perception.model import Manifest, Model
 from ..datasets.dataset import Dataset, open_datasets
@@ -183,7 +182,7 @@ class Run:
 
     def _tracks(self, stage1: Model, team: Team) -> list[Corpus[Path]]:
         """Run stage 1 over every scene, once, as a robot would."""
-        design, extractor, corpora = self.manifest.design, Extractor(stage1, Mount(1.0)), []
+        design, extractor, corpora = self.manifest.design, Extractor(stage1), []
         for split in _SPLITS:
             groups = []
             for number, dataset in enumerate(self.datasets):

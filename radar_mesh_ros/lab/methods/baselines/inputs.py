@@ -7,7 +7,6 @@ import numpy as np
 import torch
 
 from ....core.arrays import Floats, Ints
-from ....core.pose import Mount
 from ....io.recordings.scenes import Scene
 from ....perception.cloud import clean, to_voxels
 from ....perception.design import Design
@@ -35,16 +34,16 @@ class Feed:
     @cached_property
     def extractor(self) -> Extractor | None:
         """Opened by the process that loads the batches."""
-        return Extractor(self.stage1, Mount(0.0)) if self.stage1 else None
+        return Extractor(self.stage1) if self.stage1 else None
 
     def frames(self, scene: Scene, wanted: range) -> Iterator[Encoded]:
         """Some successive frames, each encoded once."""
         if self.extractor:
-            self.extractor.reset(scene.mount)
+            self.extractor.reset()
         for index in range(max(wanted.start - _WARM_UP, 0) if self.extractor else wanted.start, wanted.stop):
             points, reflected = scene.frame_points(index), None
             if self.extractor:
-                people = self.extractor.step(points, scene.stamps[index])
+                people = self.extractor.step(points, scene.stamps[index], scene.pose(index))
                 reflected = np.hstack([np.zeros((6, 0), np.float32), *(person.rows for person in people)])
             if index in wanted:
                 yield (self._voxels if self.dense else self._points)(scene, points, reflected)

@@ -1,0 +1,63 @@
+"""The antenna's velocity, from its poses."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.pose import Pose
+
+AT_REST = np.zeros(3, np.float32)
+AT_REST.flags.writeable = False
+
+_WINDOW = 0.35
+"""Seconds of poses behind each estimate. Longer is steadier, and later."""
+_FASTEST = 4.0
+"""No base that this serves goes faster [m/s]."""
+_BRISKEST = 6.0
+"""Nor accelerates harder [m/s^2]."""
+_JITTER = 0.04
+"""How far a pose may be from the truth without having jumped [m]."""
+_CREEP = 0.03
+"""Slower than this is jitter [m/s]."""
+
+
+class Odometer:
+    """Fits a line to the last few places of the antenna. A jump, as when a robot relocalises, is left out."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        """Start again, at rest."""
+        self._pose: Pose | None = None
+        self._path: deque[tuple[float, float, float, float]] = deque([(0.0, 0.0, 0.0, 0.0)])
+        """Time [s] and the way travelled by then, without the jumps [m, world]."""
+        self._velocity = [0.0, 0.0, 0.0]
+
+    def velocity(self, pose: Pose, elapsed: float) -> Floats:
+        """(3,) [m/s, world] at `pose`, which was reached `elapsed` seconds after the last."""
+        last, self._pose = self._pose, pose
+        if last is None or (pose is last and len(self._path) == 1):
+            return AT_REST
+        step = [pose.x - last.x, pose.y - last.y, pose.mount.height - last.mount.height]
+        expected = [speed * elapsed for speed in self._velocity]
+        # While there is no velocity to go by, any that a base can have is believed.
+        surprise = _BRISKEST * _WINDOW if len(self._path) > 2 else _FASTEST
+        if math.dist(step, expected) > _JITTER + surprise * elapsed:
+            step = expected
+        then, x, y, z = self._path[-1]
+        self._path.append((then + elapsed, x + step[0], y + step[1], z + step[2]))
+        while len(self._path) > 3 and then + elapsed - self._path[0][0] > _WINDOW:
+            self._path.popleft()
+        self._velocity = self._slope()
+        return np.array(self._velocity, np.float32) if math.hypot(*self._velocity) > _CREEP else AT_REST
+
+    def _slope(self) -> list[float]:
+        """The least-squares velocity along the path."""
+        times, *axes = zip(*self._path, strict=True)
+        middle = sum(times) / len(times)
+        offsets = [time - middle for time in times]
+        spread = sum(offset * offset for offset in offsets)
+        return [sum(map(float.__mul__, offsets, axis)) / spread for axis in axes]
