@@ -10,9 +10,8 @@ from ..core.errors import FrameError
 from ..core.frames import check_point_count
 from ..core.pose import Mount
 from .design import Design
+from .monitors.radars import RADARS
 
-_FAINTEST = 0.04
-"""A tensor's voxels under this share of the peak are dropped, as most radars do themselves."""
 _DENSE, _STRIDE = 30_000, 41
 """In a tensor of more points than this, the faint ones are dropped before anything else is done."""
 _FASTEST = 5.0
@@ -69,25 +68,22 @@ def _inspect(points: Floats, mount: Mount, design: Design) -> tuple[Floats, Ints
 
 def thinned(points: Floats, mount: Mount, design: Design) -> Floats:
     """A frame's points, without most of those that `clean` would drop from a dense tensor."""
-    if design.radar != "tensor" or len(points) <= _DENSE:
+    faintest = RADARS[design.radar].faintest
+    if faintest is None or len(points) <= _DENSE:
         return points
     # A sample's peak is at most the frame's, so this drops nothing that would have been kept.
-    return points.compress(points[:, 3] > _FAINTEST * _inspect(points[::_STRIDE], mount, design)[3], 0)
+    return points.compress(points[:, 3] > faintest * _inspect(points[::_STRIDE], mount, design)[3], 0)
 
 
 def clean(points: Floats, mount: Mount, design: Design) -> Cloud:
     """Drop what is not finite, not ahead of the antenna or not in the grid, and level the rest."""
     rows, voxels, usable, peak = _inspect(thinned(points, mount, design), mount, design)
-    if design.radar == "tensor":
-        usable &= rows[3] > _FAINTEST * peak
+    radar = RADARS[design.radar]
+    if radar.faintest is not None:
+        usable &= rows[3] > radar.faintest * peak
     if not usable.all():
         rows, voxels = rows.compress(usable, 1), voxels.compress(usable, 1)
-    if design.radar == "tensor":
-        shares = rows[3] / peak
-    else:
-        ordered = np.sort(rows[3])
-        shares = (ordered.searchsorted(rows[3]) + ordered.searchsorted(rows[3], "right")) / (2 * len(ordered))
-    rows[3] = np.sqrt(shares)
+    rows[3] = np.sqrt(radar.shares(rows[3]))
     # A driver without Doppler may still send the field, filled with zeros.
     has_doppler = points.shape[1] == 5 and np.any(np.abs(rows[4]) > 0)
     rows[4] = rows[4].clip(-_FASTEST, _FASTEST) if has_doppler else np.nan

@@ -15,10 +15,10 @@ from .exits import Exit, as_exits
 from .ignoring import as_capsules, without
 from .methods import method_of
 from .model import Model
+from .monitors import Monitor
 from .odometry import Odometer
 from .reflection import NO_POINTS, Reflection
 from .runtime import Runtime
-from .suitability import Suitability
 from .tracker import Track, Tracker
 
 MAX_GAP = 1.0
@@ -47,10 +47,14 @@ class Extractor:
         self._odometer = Odometer()
         self._newest: float | None = None
         self.tracker = Tracker(method.field(design), self._detector.sees_furniture)
-        self.suitability = Suitability(design.radar)
+        self.monitor = Monitor(design.radar)
 
     def reset(self) -> None:
         """Forget the frames and people so far."""
+        self.monitor.forget()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self._forget_frames()
         self._newest = None
         self.tracker.reset()
@@ -58,21 +62,21 @@ class Extractor:
     def _forget_frames(self) -> None:
         self._detector.forget()
         self._odometer.forget()
-        self.suitability.forget()
 
     def step(
         self, points: ArrayLike, stamp: float, pose: Pose, ignore: ArrayLike | None = None
     ) -> list[Reflection]:
         """The people after one more frame, in order of id. The arguments are as in `Pipeline.step`."""
-        checked = as_points(points)
-        capsules = () if ignore is None else as_capsules(ignore)
+        capsules = None if ignore is None else as_capsules(ignore)
+        admitted, stamp = self.monitor.admit(as_points(points), stamp, pose)
         elapsed = self._advance(stamp)
-        usable = np.count_nonzero((checked[:200, 0] > 0) & (checked[:200, 0] < 20))
-        self.suitability.check(checked, int(usable), elapsed)
-        if len(capsules):
-            checked = without(checked, np.asarray(capsules))
-        sweep = Sweep(checked, pose, elapsed, self._odometer.velocity(pose, elapsed))
-        return self._reflections(self.tracker.update(self._detector.detect(sweep), elapsed), pose)
+        if capsules is not None:
+            admitted = without(admitted, capsules)
+        sweep = Sweep(admitted, pose, elapsed, self._odometer.velocity(pose, elapsed))
+        tracks = self.tracker.update(self._detector.detect(sweep), elapsed)
+        seen = [track for track in tracks if track.state == State.SEEN]
+        self.monitor.observe(sweep, [track.centre for track in seen], [track.velocity for track in seen])
+        return self._reflections(tracks, pose)
 
     def _advance(self, stamp: float) -> float:
         """Seconds since the last frame; the model's nominal period where the stamps cannot say."""
@@ -81,7 +85,7 @@ class Extractor:
         # Rounded so that the epoch, which sets a float's precision, does not reach the results.
         elapsed = 0.0 if self._newest is None else round(stamp - self._newest, 5)
         if elapsed < -MAX_REORDER:
-            self.reset()
+            self._start_afresh()
         elif elapsed > MAX_GAP:
             self._forget_frames()
             self.tracker.skip(min(elapsed, 2 * MAX_GAP))

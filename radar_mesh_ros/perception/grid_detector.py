@@ -12,6 +12,7 @@ from .cloud import Cloud, clean
 from .design import Design
 from .detection import DETECTION_FLOOR, MAX_DETECTIONS, Detection, Sweep
 from .model import Model
+from .monitors.radars import RADARS
 from .roi import local_index, roi_volume
 from .runtime import Runtime
 from .views import RoomViews
@@ -89,7 +90,7 @@ class GridDetector:
         self, model: Model, runtime: Runtime, views: type[RoomViews], segments: type[Segments]
     ) -> None:
         self._design = design = model.manifest.design
-        self.sees_furniture = design.radar == "tensor"
+        self.sees_furniture = RADARS[design.radar].sees_furniture
         self._localiser = model.network("localiser", runtime)
         self._segmenter = model.network("segmenter", runtime) if design.hre else None
         self._segments = segments

@@ -11,6 +11,7 @@ from ..core.pose import Mount, Pose
 from .exits import Exit
 from .extractor import Extractor
 from .model import Model
+from .monitors.mounting import MountingEstimate
 from .recoverer import Recoverer
 from .runtime import Runtime
 
@@ -94,7 +95,12 @@ class Pipeline:
     @property
     def suspicion(self) -> str:
         """What may be wrong with the recent input, though not plainly enough to refuse it; usually empty."""
-        return self._extractor.suitability.suspicion
+        return self._extractor.monitor.suspicion
+
+    @property
+    def mounting_estimate(self) -> MountingEstimate | None:
+        """The mounting that the people's echoes imply; None until somebody has walked about."""
+        return self._extractor.monitor.mounting_estimate
 
     def clear_held(self) -> int:
         """Forget the people who are held while unseen, and return how many there were."""

@@ -73,7 +73,7 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
         reflections = extractor.step(radar_points(message), stamp_ns(message) / 1e9, self._pose)
         self._reflections.publish(cloud(reflection_records(reflections, self._pose), message.header))
         self.health.count_people([each.state for each in reflections])
-        self.health.suspicion = extractor.suitability.suspicion
+        self.health.suspicion = extractor.monitor.suspicion
         if self._static and self.settings.floor_frame:
             self._place_floor(message.header, mount)
 

@@ -25,8 +25,9 @@ _REQUIRED = [
 ]
 _OPTIONAL = ("mount_roll", "world_x", "world_y", "world_yaw", "reach")
 """Fields that read as 0 where a recording lacks them."""
-RECORD = np.dtype([*_REQUIRED, *((name, "<f4") for name in _OPTIONAL)], align=True)
-"""Each person has an anchor record, then their points. Only anchors fill the fields after `id`."""
+RECORD = np.dtype([*_REQUIRED, *((name, "<f4") for name in _OPTIONAL), ("model", "<u4")], align=True)
+"""Each person has an anchor record, then their points. Only anchors fill the fields after `id`.
+`model` is the publishing node's to fill."""
 _FARTHEST = 1000.0
 
 
@@ -52,6 +53,7 @@ def reflection_records(reflections: Sequence[Reflection], pose: Pose) -> Records
             pose.y,
             pose.yaw,
             reflection.reach,
+            0,
         )
         own["id"] = reflection.id
         for name, row in zip(_ROWS, reflection.rows, strict=True):
