@@ -2,14 +2,27 @@
 
 import argparse
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import fields
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import Field, fields
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from ..core.errors import RecordingError
+from ..core.errors import RecordingError, SettingError
 from ..io.source import Source
-from ..ros.parameters import Parameters, PublisherParameters
+from ..ros.parameters import (
+    DECLARED,
+    ModelParameters,
+    MountParameters,
+    Parameters,
+    PublisherParameters,
+    ReadingParameters,
+    convert,
+)
+
+Settings = TypeVar("Settings")
+_FOR_NODES_ONLY = {each.name for each in fields(Parameters)}
 
 
 def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
@@ -23,66 +36,56 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
     return number
 
 
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 2**16):
+        raise argparse.ArgumentTypeError(f"{text} is not a port, from 1 to 65535")
+    return int(text)
+
+
+def _parsed(parameter: "Field[Any]", text: str) -> Any:
+    try:
+        return convert(parameter, text)
+    except SettingError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def add_parameters(parser: argparse.ArgumentParser, *names: Any) -> None:
+    """Parameters of the nodes as options, by name or by dataclass. Each is None unless given."""
+    for name in names:
+        for each in [DECLARED[name]] if isinstance(name, str) else fields(name):
+            option = f"--{each.name.replace('_', '-')}"
+            if each.name in _FOR_NODES_ONLY:
+                continue
+            how: dict[str, Any] = {"type": partial(_parsed, each)}
+            if each.type is bool:
+                how = {"action": "store_true", "default": None}
+            elif isinstance(each.default, tuple):
+                how["action"] = "extend"
+            # Sources and models share some parameters, and a command may take both.
+            with suppress(argparse.ArgumentError):
+                parser.add_argument(option, help=each.metadata["description"], **how)
+
+
 def add_body_model(parser: argparse.ArgumentParser) -> None:
-    """`--body-model`."""
-    parser.add_argument(
-        "--body-model",
-        default="",
-        metavar="PATH",
-        help="your SMPL-X .npz file or folder (default: the open body)",
-    )
+    """`--body-model`, which is empty unless given."""
+    add_parameters(parser, "body_model")
+    parser.set_defaults(body_model="")
 
 
 def add_mount(parser: argparse.ArgumentParser) -> None:
-    """`--mount-height` and `--mount-pitch`."""
-    parser.add_argument(
-        "--mount-height",
-        type=float,
-        metavar="M",
-        help="antenna above the floor (default: the recording's own, if it has one)",
-    )
-    parser.add_argument(
-        "--mount-pitch",
-        type=float,
-        metavar="RAD",
-        help="boresight below the horizontal (default: the recording's own, or 0)",
-    )
+    """`--mount-height`, `--mount-pitch` and `--mount-roll`."""
+    add_parameters(parser, MountParameters)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
     """What running a model takes."""
-    parser.add_argument(
-        "--model", help="vayyar, ti, or a model folder (default: ti for TI sources, otherwise vayyar)"
-    )
-    add_mount(parser)
+    add_parameters(parser, ModelParameters, MountParameters, "exits")
     add_body_model(parser)
-    parser.add_argument("--threads", type=positive(int), help="CPU threads for the networks (default: 1)")
-    parser.add_argument("--provider", help="of ONNX Runtime, such as cuda or tensorrt (default: cpu)")
-
-
-def _add_parameters(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
-    """The tensor publisher's parameters as options, which are None unless given."""
-    for each in fields(PublisherParameters):
-        if each.name in names:
-            kind = (
-                str
-                if isinstance(each.default, str)
-                else positive(int if type(each.default) is int else float)
-            )
-            how: dict[str, Any] = (
-                {"action": "store_true", "default": None} if each.default is False else {"type": kind}
-            )
-            parser.add_argument(f"--{each.name.replace('_', '-')}", help=each.metadata["description"], **how)
 
 
 def add_source(parser: argparse.ArgumentParser) -> None:
     """Every option that says what the tensor publisher reads."""
-    _add_parameters(
-        parser,
-        {each.name for each in fields(PublisherParameters)}
-        - {each.name for each in fields(Parameters)}
-        - {"mount_height"},
-    )
+    add_parameters(parser, PublisherParameters)
 
 
 def add_cfar(parser: argparse.ArgumentParser) -> None:
@@ -92,7 +95,7 @@ def add_cfar(parser: argparse.ArgumentParser) -> None:
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
     """How to read a recording."""
-    _add_parameters(parser, ("topic", "axes", "frame_rate"))
+    add_parameters(parser, ReadingParameters)
     parser.add_argument(
         "--skip-bad-frames", action="store_true", help="leave out malformed frames instead of stopping"
     )
@@ -118,7 +121,7 @@ def open_named_recording(path: Path, args: argparse.Namespace) -> Source:
     )
 
 
-def given(args: argparse.Namespace, kind: type[Parameters]) -> dict[str, Any]:
+def given(args: argparse.Namespace, kind: Any) -> dict[str, Any]:
     """Those of a node's parameters that the command line sets."""
     return {
         each.name: value
@@ -127,11 +130,16 @@ def given(args: argparse.Namespace, kind: type[Parameters]) -> dict[str, Any]:
     }
 
 
+def settings_of(args: argparse.Namespace, kind: type[Settings]) -> Settings:
+    """A dataclass of parameters, at their defaults but for those that the command line sets."""
+    return kind(**given(args, kind))
+
+
 def add_view(parser: argparse.ArgumentParser) -> None:
     """`--view` and `--view-host`."""
     parser.add_argument(
         "--view",
-        type=positive(int),
+        type=_port,
         nargs="?",
         const=8080,
         metavar="PORT",

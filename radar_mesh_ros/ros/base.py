@@ -1,16 +1,14 @@
-"""What the three nodes share: parameters, the lifecycle, diagnostics, and dropping bad frames."""
+"""What the nodes share: parameters, the lifecycle, diagnostics, and dropping bad frames."""
 
 import re
 import time
-import typing
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.clock import Clock, ClockType
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
@@ -18,7 +16,9 @@ from sensor_msgs.msg import PointCloud2
 from ..core.errors import FrameError, RadarMeshError, SettingError
 from .health import Health
 from .inlet import Inlet
-from .parameters import Parameters
+from .parameters import Parameters, convert
+from .settings import declare, read, ros_value
+from .wire import steady_timer
 
 _LOG_PERIOD = 5.0
 Settings = TypeVar("Settings", bound=Parameters)
@@ -34,19 +34,18 @@ class RadarNode(LifecycleNode, Generic[Settings]):
         name: str,
         kind: type[Settings],
         overrides: dict[str, Any] | None = None,
-        defaults: dict[str, Any] | None = None,
         namespace: str | None = None,
     ) -> None:
-        given = [Parameter(key, value=value) for key, value in (overrides or {}).items()]
-        super().__init__(name, namespace=namespace, parameter_overrides=given)
+        super().__init__(
+            name,
+            namespace=namespace,
+            parameter_overrides=[
+                Parameter(key, value=ros_value(value)) for key, value in (overrides or {}).items()
+            ],
+            automatically_declare_parameters_from_overrides=True,
+        )
         self._kind = kind
-        for each in fields(kind):
-            # Typed dynamically, so that `mount_height: 1` is a number like any other.
-            self.declare_parameter(
-                each.name,
-                (defaults or {}).get(each.name, each.default),
-                ParameterDescriptor(description=each.metadata["description"], dynamic_typing=True),
-            )
+        declare(self, kind)
         self.add_on_set_parameters_callback(self._allow_change)
         self.health = Health()
         self.awaited = "the source"
@@ -56,7 +55,7 @@ class RadarNode(LifecycleNode, Generic[Settings]):
         self._error: Exception | None = None
         self._logged = (DiagnosticStatus.OK, "", 0.0)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self.create_timer(1.0, self._diagnose, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        steady_timer(self, 1.0, self._diagnose)
 
     def configure(self) -> None:
         """Load what `self.settings` names."""
@@ -76,25 +75,21 @@ class RadarNode(LifecycleNode, Generic[Settings]):
 
     def read_settings(self) -> Settings:
         """The parameters as they are now."""
-        values: dict[str, Any] = {}
-        for name, hint in typing.get_type_hints(self._kind).items():
-            value, kinds = self.get_parameter_or(name).value, typing.get_args(hint) or (hint,)
-            value = float(value) if type(value) is int and float in kinds else value
-            if type(value) not in kinds:
-                raise SettingError(
-                    f"Parameter {name} of {self.get_name()} is {value!r}; it must be a {kinds[0].__name__}."
-                )
-            values[name] = value
-        return self._kind(**values)
+        return read(self, self._kind)
 
     def _allow_change(self, changes: list[Parameter]) -> SetParametersResult:
-        if self._configured and {change.name for change in changes} & {
-            each.name for each in fields(self._kind)
-        }:
-            return SetParametersResult(
-                successful=False,
-                reason="It is read at configuration: deactivate and clean up the node first.",
-            )
+        """Once configured, a parameter may only be set to what it is, as `ros2 param load` does."""
+        own = {each.name: each for each in fields(self._kind)}
+        for change in changes:
+            if change.name not in own:
+                continue
+            try:
+                value = convert(own[change.name], change.value)
+            except SettingError as error:
+                return SetParametersResult(successful=False, reason=str(error))
+            if self._configured and value != getattr(self.settings, change.name):
+                reason = "It is read at configuration: deactivate and clean up the node first."
+                return SetParametersResult(successful=False, reason=reason)
         return SetParametersResult(successful=True)
 
     def _transition(self, action: Callable[[], None]) -> TransitionCallbackReturn:
@@ -137,6 +132,10 @@ class RadarNode(LifecycleNode, Generic[Settings]):
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_deactivate
+
+    def every(self, period: float, action: Callable[[], None]) -> None:
+        """Do something each `period` [s] of the steady clock, until deactivation."""
+        self.while_active.callback(self.destroy_timer, steady_timer(self, period, action))
 
     def listen(self, topic: str, handle: Callable[[PointCloud2], None]) -> None:
         """Handle a topic's clouds until deactivation."""

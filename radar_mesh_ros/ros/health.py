@@ -20,7 +20,10 @@ class Health:
     fault: str = ""
     """Why the latest frame gave no output."""
     suspicion: str = ""
-    values: dict[str, int] = field(default_factory=dict)
+    """What may be wrong, though frames pass."""
+    advice: str = ""
+    """Added to the error when no frames come."""
+    values: dict[str, object] = field(default_factory=dict)
     last_frame: float = field(default_factory=time.monotonic)
     _since: float = field(default_factory=time.monotonic)
     _latencies: list[float] = field(default_factory=list)
@@ -41,7 +44,7 @@ class Health:
 
     def count_people(self, states: Sequence[State]) -> None:
         """Note who the latest frame had."""
-        self.values = {"people": len(states), "held": states.count(State.HELD)}
+        self.values |= {"people": len(states), "held": states.count(State.HELD)}
 
     def status(self, timeout: float, awaited: str) -> DiagnosticStatus:
         """Since the last call. Without a frame for `timeout` seconds, it asks after `awaited`."""
@@ -52,7 +55,8 @@ class Health:
         elif now - self.last_frame > timeout:
             level, text = (
                 DiagnosticStatus.ERROR,
-                f"No frames for {now - self.last_frame:.0f} s: the radar is blind. Check {awaited}.",
+                f"No frames for {now - self.last_frame:.0f} s: the radar is blind. Check {awaited}."
+                + self.advice,
             )
         elif self.bad > self._bad_reported:
             level, text = DiagnosticStatus.WARN, f"Dropped a bad frame. {self._last_fault}"

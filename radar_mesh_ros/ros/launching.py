@@ -4,32 +4,23 @@
 opens no source.
 """
 
-import re
 from collections.abc import Mapping
-from dataclasses import Field, fields
+from dataclasses import fields
 from typing import Any
 
 from ..core.errors import SettingError
-from ..core.pose import choose_mount
+from ..io.regions import parse_boxes, parse_chains, parse_exits
 from ..perception.model import Model
-from .parameters import ExtractionParameters, Parameters, PublisherParameters, RecoveryParameters
+from .parameters import DECLARED, PIPELINE, ExtractionParameters, PublisherParameters, convert
 from .sourcing import source_kind
 
-_NODES = {
-    "tensor_publisher": PublisherParameters,
-    "reflection_extractor": ExtractionParameters,
-    "mesh_recovery": RecoveryParameters,
-}
-_TI_RECORDING = re.compile(r"(\.dat|\.bin|radar_data\d+\.mat)$", re.IGNORECASE)
-_FIELDS = {each.name: each for kind in _NODES.values() for each in fields(kind)}
-
 ARGUMENTS = {
-    name: each.metadata["description"] for name, each in _FIELDS.items() if name != "floor_frame"
+    name: each.metadata["description"] for name, each in DECLARED.items() if name != "floor_frame"
 } | {
     "rviz": "true, false, or auto: start RViz if it is installed and there is a display.",
     "namespace": "Of the nodes and their topics.",
     "params_file": "A YAML file of parameters, like config/pipeline.yaml. Arguments override it.",
-    "use_sim_time": "Take the time from /clock.",
+    "use_sim_time": "Take the time from /clock. A played recording then publishes it.",
 }
 """Each launch argument's description."""
 
@@ -41,43 +32,41 @@ def parse_switch(name: str, text: str) -> bool:
     return text.lower() in ("true", "1")
 
 
-def _parse(field: "Field[Any]", text: str) -> Any:
-    if isinstance(field.default, bool):
-        return parse_switch(field.name, text)
-    kind: Any = float if field.default is None else type(field.default)
-    try:
-        return kind(text)
-    except ValueError:
-        raise SettingError(
-            f"{field.name} is '{text}'; give a plain number, without a unit and with a point for decimals."
-        ) from None
+def _own(values: Mapping[str, Any], kind: Any) -> dict[str, Any]:
+    return {each.name: values[each.name] for each in fields(kind) if each.name in values}
+
+
+def _check(values: Mapping[str, Any]) -> None:
+    extraction = ExtractionParameters(**_own(values, ExtractionParameters))
+    live = source_kind(PublisherParameters(**_own(values, PublisherParameters))) not in ("demo", "bag")
+    if live and not extraction.world_frame:
+        extraction.mount()
+    if extraction.model:
+        Model(extraction.model)
+    parse_exits(extraction.exits)
+    parse_boxes(extraction.ignore_boxes)
+    parse_chains(extraction.ignore_chains, "ignore_chains")
 
 
 def node_parameters(given: Mapping[str, str]) -> dict[str, dict[str, Any]]:
-    """By executable, the parameters that the arguments set.
+    """By executable, the parameters that the arguments set. Lists stay text, which the nodes read too.
 
-    Unless a `params_file` may set more, the source picks the model, and an unknown model or a live
-    source without a mounting is refused before anything starts.
+    Unless a `params_file` may set more, an unknown model or a live source without a pose is refused before
+    anything starts.
     """
     values = {
-        name: _parse(field, given[name])
-        for name, field in _FIELDS.items()
+        name: convert(each, given[name])
+        for name, each in DECLARED.items()
         if name in ARGUMENTS and given.get(name)
     }
-    clock = (
-        {"use_sim_time": parse_switch("use_sim_time", given["use_sim_time"])}
-        if given.get("use_sim_time")
-        else {}
-    )
-
-    def own(kind: type[Parameters]) -> dict[str, Any]:
-        return {each.name: values[each.name] for each in fields(kind) if each.name in values}
-
     if not given.get("params_file"):
-        settings = PublisherParameters(**own(PublisherParameters))
-        kind = source_kind(settings)
-        if kind not in ("demo", "bag"):
-            choose_mount(values.get("mount_height"), values.get("mount_pitch"))
-        sparse = kind == "ti" or _TI_RECORDING.search(settings.bag)
-        Model(values.setdefault("model", "ti" if sparse else ExtractionParameters.model))
-    return {node: own(kind) | clock for node, kind in _NODES.items()}
+        _check(values)
+    values = {
+        name: given[name] if isinstance(value, tuple) else value
+        for name, value in values.items()
+        if value is not None
+    }
+    clock = {}
+    if given.get("use_sim_time"):
+        clock["use_sim_time"] = parse_switch("use_sim_time", given["use_sim_time"])
+    return {node: _own(values, kind) | clock for node, kind in PIPELINE.items()}

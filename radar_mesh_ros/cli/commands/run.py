@@ -26,7 +26,8 @@ def run(args: argparse.Namespace) -> None:
     with ros_process(args.ros_args) as process:
         publisher = PublisherNode(overrides=given(args, PublisherParameters), namespace=args.namespace)
         source = publisher.peek()
-        shared = {"defaults": {"model": source.model} if source else {}, "namespace": args.namespace}
+        shared = {"namespace": args.namespace}
+        args.model = args.model or (source and source.model)
         extraction = ExtractionNode(overrides=given(args, ExtractionParameters), **shared)
         recovery = RecoveryNode(overrides=given(args, RecoveryParameters), **shared)
         settings = extraction.read_settings()

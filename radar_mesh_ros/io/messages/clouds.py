@@ -1,7 +1,9 @@
 """PointCloud2 as NumPy records, and any radar driver's cloud as a frame's points."""
 
 import math
+import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ _CODES = {np.dtype(kind): code for code, kind in _DATATYPES.items()}
 _POINT_FIELDS = ("x", "y", "z", "intensity", "velocity")
 _PACKED = {count: np.dtype([(name, "<f4") for name in _POINT_FIELDS[:count]]) for count in (4, 5)}
 """The layouts of `radar/tensor`, which are read without a copy."""
-_INTENSITY = (
+INTENSITY_FIELDS = (
     "intensity",
     "i",
     "intensities",
@@ -28,8 +30,10 @@ _INTENSITY = (
     "peak_val",
     "peakval",
     "rcs",
+    "strength",
+    "reflectivity",
 )
-_VELOCITY = (
+VELOCITY_FIELDS = (
     "velocity",
     "doppler",
     "doppler_velocity",
@@ -39,6 +43,10 @@ _VELOCITY = (
     "vel",
     "v",
 )
+_AFFIXES = re.compile(r"^(radar|signal|point)_|_?(db|dbm|dbsm|linear|val|value|mps|ms|m_s)$")
+"""What drivers add to those names, as in `snr_db` and `signal_power`."""
+_NEITHER = {"x", "y", "z", "range", "azimuth", "elevation", "ring", "t", "time", "timestamp", "id", "_", ""}
+"""Fields that are plainly neither an intensity nor a velocity."""
 _DIRECTIONS = {
     "forward": (1, 0, 0),
     "back": (-1, 0, 0),
@@ -146,22 +154,47 @@ def axes_matrix(axes: str) -> Floats | None:
 _XYZ = np.dtype([(name, "<f4") for name in "xyz"])
 
 
+@lru_cache(64)
+def measurement_fields(names: tuple[str, ...]) -> tuple[str | None, str | None]:
+    """Which of a cloud's lower-case field names is the intensity, and which the radial velocity."""
+    stems = {_AFFIXES.sub("", name): name for name in names} | {name: name for name in names}
+    intensity, velocity = (
+        next((stems[name] for name in known if name in stems), None)
+        for known in (INTENSITY_FIELDS, VELOCITY_FIELDS)
+    )
+    return intensity, velocity
+
+
+def _scalar_fields(message: Any) -> tuple[str, ...]:
+    return tuple(field.name.lower() for field in message.fields if field.count <= 1)
+
+
+def field_warning(message: Any) -> str:
+    """Names a cloud's unknown fields, if none of its fields is known as the intensity; otherwise empty."""
+    names = _scalar_fields(message) if hasattr(message, "fields") else ()
+    intensity, velocity = measurement_fields(names)
+    unknown = [repr(name[:40]) for name in names if name not in _NEITHER and name != velocity]
+    if intensity or not unknown:
+        return ""
+    return (
+        f"The cloud has no known intensity field, so all points count alike. If it is "
+        f"{' or '.join(unknown[:8])}, rename that to 'intensity'."
+    )
+
+
 def radar_points(message: Any, axes: Floats | None = None) -> Floats:
     """A driver's cloud as `Frame.points`. Without an intensity field, every point's is 1."""
-    records = read_records(message, ("x", "y", "z", *_INTENSITY, *_VELOCITY))
+    intensity, velocity = measurement_fields(_scalar_fields(message))
+    records = read_records(message, filter(None, ("x", "y", "z", intensity, velocity)))
     if not len(records):
         return np.zeros((0, 4), np.float32)
     if axes is None and records.dtype in _PACKED.values() and records.flags.c_contiguous:
         return records.view("<f4").reshape(len(records), -1)
     require_fields(records, _XYZ, message, "A radar cloud needs x, y and z in metres.")
-    scalars = [name for name in records.dtype.names or () if not records.dtype[name].shape]
-    intensity, velocity = (
-        next((name for name in names if name in scalars), None) for names in (_INTENSITY, _VELOCITY)
-    )
     rows = np.ones((4 if velocity is None else 5, len(records)), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
         for row, name in zip(rows, ("x", "y", "z", intensity, velocity), strict=False):
-            if name is not None:
+            if name is not None and not records.dtype[name].shape:
                 row[:] = records[name]
         if axes is not None:
             rows[:3] = axes.T @ rows[:3]
