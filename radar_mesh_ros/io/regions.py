@@ -1,4 +1,4 @@
-"""Regions as users write them in parameters: chains of TF frames, boxes and exits."""
+"""Regions as users write them in parameters: chains of TF frames, and boxes."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -36,7 +36,7 @@ def parse_chains(texts: Iterable[str], name: str) -> list[Chain]:
                 radius = float(given) if given else radius
             except ValueError:
                 radius = math.nan
-            if not (frame and not frame.isdigit() and 0 <= radius <= MAX_LINK_RADIUS):
+            if not (frame and not frame.replace(".", "").isdigit() and 0 <= radius <= MAX_LINK_RADIUS):
                 raise SettingError(
                     f"{name} has '{word}'. Give TF frames with radii of 0 to {MAX_LINK_RADIUS:g} m, "
                     "such as 'base_link:0.15 elbow:0.1 tool0:0.1'."
@@ -60,18 +60,10 @@ def chain_capsules(chains: Sequence[Chain], locate: Callable[[str], Floats]) -> 
     return np.array(capsules, np.float32).reshape(-1, 7)
 
 
-def _rows(numbers: Sequence[float], name: str, columns: str) -> Floats:
-    width = len(columns.split())
-    if len(numbers) % width:
-        raise SettingError(f"{name} has {len(numbers)} numbers; give {width} for each: {columns}, in metres.")
-    return np.array(numbers, np.float32).reshape(-1, width)
-
-
 def parse_boxes(numbers: Sequence[float]) -> Floats:
     """(box, 2, 3) lowest and highest corners [m, world], from two opposite corners for each."""
-    return np.sort(_rows(numbers, "ignore_boxes", "x1 y1 z1 x2 y2 z2").reshape(-1, 2, 3), axis=1)
-
-
-def parse_exits(numbers: Sequence[float]) -> Floats:
-    """(exit, 3) x, y and radius [m, world]."""
-    return _rows(numbers, "exits", "x y radius")
+    if len(numbers) % 6:
+        raise SettingError(
+            f"ignore_boxes has {len(numbers)} numbers; give 6 for each box: x1 y1 z1 x2 y2 z2, in metres."
+        )
+    return np.sort(np.array(numbers, np.float32).reshape(-1, 2, 3), axis=1)

@@ -1,57 +1,35 @@
-"""What the nodes share: parameters, the lifecycle, diagnostics, and dropping bad frames."""
+"""What the nodes share: the lifecycle, diagnostics, and dropping bad frames."""
 
 import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import fields
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rcl_interfaces.msg import SetParametersResult
-from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from rclpy.parameter import Parameter
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from sensor_msgs.msg import PointCloud2
 
-from ..core.errors import FrameError, RadarMeshError, SettingError
+from ..core.errors import FrameError, RadarMeshError
 from .health import Health
 from .inlet import Inlet
-from .parameters import Parameters, convert
-from .settings import declare, read, ros_value
+from .settings import Settings, SettingsNode
 from .wire import steady_timer
 
 _LOG_PERIOD = 5.0
-Settings = TypeVar("Settings", bound=Parameters)
 
 
-class RadarNode(LifecycleNode, Generic[Settings]):
+class RadarNode(SettingsNode[Settings]):
     """A lifecycle node that reads its parameters when it is configured."""
 
-    settings: Settings
-
-    def __init__(
-        self,
-        name: str,
-        kind: type[Settings],
-        overrides: dict[str, Any] | None = None,
-        namespace: str | None = None,
-    ) -> None:
-        super().__init__(
-            name,
-            namespace=namespace,
-            parameter_overrides=[
-                Parameter(key, value=ros_value(value)) for key, value in (overrides or {}).items()
-            ],
-            automatically_declare_parameters_from_overrides=True,
-        )
-        self._kind = kind
-        declare(self, kind)
-        self.add_on_set_parameters_callback(self._allow_change)
+    def __init__(self, name: str, kind: type[Settings], **options: Any) -> None:
+        """`options` are `overrides` of parameters, and the `namespace`."""
+        super().__init__(name, kind, **options)
         self.health = Health()
         self.awaited = "the source"
         """What to check when no frames come."""
         self.while_active = ExitStack()
-        self._configured = self._active = self._starting = False
+        self._active = self._starting = False
         self._error: Exception | None = None
         self._logged = (DiagnosticStatus.OK, "", 0.0)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -73,25 +51,6 @@ class RadarNode(LifecycleNode, Generic[Settings]):
                     raise self._error
             self._starting = False
 
-    def read_settings(self) -> Settings:
-        """The parameters as they are now."""
-        return read(self, self._kind)
-
-    def _allow_change(self, changes: list[Parameter]) -> SetParametersResult:
-        """Once configured, a parameter may only be set to what it is, as `ros2 param load` does."""
-        own = {each.name: each for each in fields(self._kind)}
-        for change in changes:
-            if change.name not in own:
-                continue
-            try:
-                value = convert(own[change.name], change.value)
-            except SettingError as error:
-                return SetParametersResult(successful=False, reason=str(error))
-            if self._configured and value != getattr(self.settings, change.name):
-                reason = "It is read at configuration: deactivate and clean up the node first."
-                return SetParametersResult(successful=False, reason=reason)
-        return SetParametersResult(successful=True)
-
     def _transition(self, action: Callable[[], None]) -> TransitionCallbackReturn:
         self._error = None
         try:
@@ -110,7 +69,7 @@ class RadarNode(LifecycleNode, Generic[Settings]):
         def load() -> None:
             self.settings = self.read_settings()
             self.configure()
-            self._configured = True
+            self.configured = True
 
         return self._transition(load)
 
@@ -128,7 +87,7 @@ class RadarNode(LifecycleNode, Generic[Settings]):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Allow the parameters to change."""
-        self._configured = False
+        self.configured = False
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_deactivate

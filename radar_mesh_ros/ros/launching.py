@@ -9,7 +9,8 @@ from dataclasses import fields
 from typing import Any
 
 from ..core.errors import SettingError
-from ..io.regions import parse_boxes, parse_chains, parse_exits
+from ..io.regions import parse_boxes, parse_chains
+from ..perception.exits import as_exits
 from ..perception.model import Model
 from .parameters import DECLARED, PIPELINE, ExtractionParameters, PublisherParameters, convert
 from .sourcing import source_kind
@@ -43,7 +44,7 @@ def _check(values: Mapping[str, Any]) -> None:
         extraction.mount()
     if extraction.model:
         Model(extraction.model)
-    parse_exits(extraction.exits)
+    as_exits(extraction.exits)
     parse_boxes(extraction.ignore_boxes)
     parse_chains(extraction.ignore_chains, "ignore_chains")
 

@@ -171,7 +171,9 @@ class ModelParameters(Parameters):
 class RoomParameters:
     """What is known of the room, in the world frame. For a constant mounting, that is the floor frame."""
 
-    exits: tuple[float, ...] = described((), "Where people can leave, such as doors: x y radius for each [m].")
+    exits: tuple[float, ...] = described(
+        (), "Where people can leave, such as doors: x y radius for each [m]."
+    )
     ignore_boxes: tuple[float, ...] = described(
         (), "What moves and is no person, such as a fan: opposite corners x1 y1 z1 x2 y2 z2 for each [m]."
     )
