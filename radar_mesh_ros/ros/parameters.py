@@ -196,7 +196,7 @@ class ExtractionParameters(RoomParameters, MountParameters, WorldParameters, Mod
 class OutputParameters:
     """What every publisher of `human_mesh` has."""
 
-    body_model: str = described("vayyar", "Your SMPL-X .npz file or folder. Empty uses the open body.")
+    body_model: str = described("", "Your SMPL-X .npz file or folder. Empty uses the open body.")
     marker_lifetime: float = described(1.0, "Seconds for which RViz shows a person after the last frame.")
 
 
