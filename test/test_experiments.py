@@ -10,11 +10,10 @@ from rooms import gesturing
 from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.io.recordings.scenes import save_scene
 from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
-from radar_mesh_ros.lab.experiments.running import has_flattened
 from radar_mesh_ros.lab.experiments.tables import name_of, plans
 from radar_mesh_ros.lab.methods.baselines.inputs import Feed
 from radar_mesh_ros.lab.methods.baselines.p4transformer import P4Transformer
-from radar_mesh_ros.lab.methods.baselines.run import BaselineRun
+from radar_mesh_ros.lab.training.curves import has_flattened
 from radar_mesh_ros.lab.training.plan import Plan
 from radar_mesh_ros.lab.training.run import Run
 from radar_mesh_ros.lab.training.task import on_device
@@ -108,7 +107,8 @@ def test_the_switches_decide_the_branches_and_their_losses(dataset, tmp_path, pr
     run = Run.start(tmp_path, Plan(preset, [str(dataset)], "", {}, motion=on, distillation=on), ALONE)
     monkeypatch.setattr(run, "stage1", lambda *_: Model("vayyar"))
     networks = run.build()
-    task, (corpus, _) = run.job("recovery", networks, ALONE)
+    job = run.job("recovery", networks, ALONE)
+    task, corpus = job.task, job.training
     losses = task.losses(on_device(next(task.batches(corpus, 2, np.random.default_rng(0))), "cpu"))
     sum(losses.values()).backward()
     assert ("distillation" in losses, "teacher" in networks, "flow" in losses) == (
@@ -148,14 +148,13 @@ def test_rt_mesh_is_fed_the_tensor_and_beside_it_the_confidence(scene):
     ("baseline", "hre"), [("rt-mesh", True), ("p4transformer", False), ("p4transformer", True)]
 )
 def test_a_baseline_learns_through_every_weight(dataset, tmp_path, monkeypatch, baseline, hre):
-    monkeypatch.setattr("radar_mesh_ros.baselines.p4transformer._DEPTH", 1)
-    run = BaselineRun.start(
-        tmp_path, Plan("paper", [str(dataset)], "", {}, baseline=baseline, hre=hre), ALONE
-    )
+    monkeypatch.setattr("radar_mesh_ros.lab.methods.baselines.p4transformer._DEPTH", 1)
+    run = Run.start(tmp_path, Plan("paper", [str(dataset)], "", {}, baseline=baseline, hre=hre), ALONE)
     monkeypatch.setattr(run, "stage1", lambda *_: Model("vayyar"))
     torch.manual_seed(0)
     networks = run.build()
-    task, (corpus, _) = run.job("baseline", networks, ALONE)
+    job = run.job("baseline", networks, ALONE)
+    task, corpus = job.task, job.training
     batch = on_device(next(task.batches(corpus, 1, np.random.default_rng(0))), "cpu")
     optimiser, history = torch.optim.SGD(networks["baseline"].parameters(), 1e-5), []
     for _ in range(3):

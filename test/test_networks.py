@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from radar_mesh_ros import Pipeline
 from radar_mesh_ros.core.body.model import BodyKind
 from radar_mesh_ros.core.body.skeleton import MIRRORED, mirror_pose
-from radar_mesh_ros.lab.methods.assembly import build, load_networks
+from radar_mesh_ros.lab.methods.assembly import load_networks, method_of
 from radar_mesh_ros.lab.methods.baselines.rt_mesh import INPUT_SHAPE, RtMesh
 from radar_mesh_ros.lab.methods.paper.windowed import WINDOW, realigned
 from radar_mesh_ros.lab.training.export import as_good
@@ -34,7 +34,7 @@ def loaded(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     if request.param == "paper":
         torch.manual_seed(0)
-        write_model(dict(build(PAPER)), Manifest(PAPER, 12, BodyKind.OPEN, []), folder)
+        write_model(dict(method_of(PAPER).networks()), Manifest(PAPER, 12, BodyKind.OPEN, []), folder)
     elif (shipped := Model(request.param)).manifest.int8:
         write_model(dict(load_networks(shipped)), shipped.manifest, folder)
     else:
@@ -161,7 +161,7 @@ def multiply_adds(action):
 
 
 def test_the_paper_preset_is_the_papers_size():
-    networks = build(PAPER)
+    networks = method_of(PAPER).networks()
     assert sum(weight.numel() for weight in networks.parameters()) == pytest.approx(5.9e6, rel=0.05)
 
     def window():

@@ -13,15 +13,15 @@ from rooms import gesturing
 from radar_mesh_ros.core.body.model import load_body
 from radar_mesh_ros.io.recordings.scenes import load_scene, save_scene
 from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
-from radar_mesh_ros.lab.methods.assembly import build
+from radar_mesh_ros.lab.methods.assembly import method_of
 from radar_mesh_ros.lab.methods.default.augmentation import unsteady, varied
-from radar_mesh_ros.lab.methods.paper.tasks import Teaching, Windowing
+from radar_mesh_ros.lab.methods.default.stage1 import Ownership
+from radar_mesh_ros.lab.methods.grid.tracks import Tracks, extract_tracks, load_tracks, save_tracks
+from radar_mesh_ros.lab.methods.paper.method import PaperRecipe
+from radar_mesh_ros.lab.methods.paper.tasks import Windowing
 from radar_mesh_ros.lab.scoring.truth import mirrored
-from radar_mesh_ros.lab.training.extraction import Localisation, Segmentation
-from radar_mesh_ros.lab.training.recipes import PaperRecipe, recipes
-from radar_mesh_ros.lab.training.task import Corpus, on_device
+from radar_mesh_ros.lab.training.task import Corpus, Job, on_device
 from radar_mesh_ros.lab.training.team import Team
-from radar_mesh_ros.lab.training.tracks import Tracks, extract_tracks, load_tracks, save_tracks
 from radar_mesh_ros.lab.training.trainer import Trainer, load_checkpoint
 from radar_mesh_ros.perception.design import Design
 from radar_mesh_ros.perception.extractor import Extractor
@@ -46,7 +46,7 @@ def tracks_of(scene, design, path):
 
 
 def test_the_paper_preset_has_the_papers_schedules():
-    schedules = recipes(PAPER, 3200)
+    schedules = method_of(PAPER).recipes(3200, False)
     first, second = schedules["segmenter"], schedules["recovery"]
     assert (first.steps, second.steps, first.batch, second.batch) == (5000, 2500, 32, 32)
     assert [first.rate_at(100 * epoch) for epoch in (0, 9, 10, 49)] == [1e-3, 1e-3, 5e-4, 1e-3 / 16]
@@ -58,7 +58,7 @@ def test_the_paper_preset_has_the_papers_schedules():
 def test_the_paper_preset_learns_a_small_set_through_every_loss(dataset, tmp_path):
     torch.manual_seed(0)
     networks, body, entries = (
-        build(PAPER, teacher=True),
+        method_of(PAPER).networks(teacher=True),
         load_body(),
         Dataset(dataset, Selection()).scenes("train"),
     )
@@ -67,28 +67,16 @@ def test_the_paper_preset_learns_a_small_set_through_every_loss(dataset, tmp_pat
         Corpus([[tracks_of(entries[0].load(), PAPER, tmp_path / "tracks.npz")]]),
     )
     smpl = {"betas", "pose", "orientation", "translation", "gender", "extras"}
-    segmentation = Segmentation(networks["segmenter"], PAPER, body)
     jobs = [
-        (
-            "localiser",
-            Localisation(networks["localiser"], PAPER, body),
-            scenes,
-            150,
-            {"heat", "localisation"},
-        ),
-        ("segmenter", segmentation, scenes, 60, {"bce", "dice"}),
-        ("teacher", Teaching(networks["teacher"], PAPER, body), tracks, 40, smpl),
-        (
-            "recovery",
-            Windowing(networks["recovery"], PAPER, body, networks["teacher"]),
-            tracks,
-            40,
-            smpl | {"distillation", "flow"},
-        ),
+        ("localiser", scenes, 150, {"heat", "localisation"}),
+        ("segmenter", scenes, 60, {"bce", "dice"}),
+        ("teacher", tracks, 40, smpl),
+        ("recovery", tracks, 40, smpl | {"distillation", "flow"}),
     ]
-    for name, task, corpus, steps, terms in jobs:
+    for name, corpus, steps, terms in jobs:
+        task = method_of(PAPER).task(name, networks, body)
         batch = on_device(next(task.batches(corpus, 2, np.random.default_rng(0))), "cpu")
-        (optimiser,) = recipes(PAPER, 1)[name].optimisers(networks[name].train())
+        (optimiser,) = method_of(PAPER).recipes(1, False)[name].optimisers(networks[name].train())
         history = []
         for _ in range(steps):
             losses = task.losses(batch)
@@ -114,7 +102,7 @@ def test_scene_flow_is_the_bodys_displacement(dataset, tmp_path):
     for name in ("rel_rotmats", "joints"):
         tracks.columns[name][4] = tracks.columns[name][5]
     tracks.columns["joints"][4] -= (0.03, -0.02, 0.01)
-    networks = build(PAPER)
+    networks = method_of(PAPER).networks()
     task = Windowing(networks["recovery"], PAPER, load_body())
     (flow,) = task.targets(tracks, np.array([[2, 3, 4, 5]]))["flow"]
     z, x, y = np.nonzero(flow[0])
@@ -131,7 +119,7 @@ def test_a_neighbour_inside_the_roi_is_background():
     labels = torch.stack(
         [
             sample["label"]
-            for sample in Segmentation(None, design, load_body()).samples(scene, np.random.default_rng(0))
+            for sample in Ownership(None, design, load_body()).samples(scene, np.random.default_rng(0))
         ]
     )
     for person, towards_neighbour in ((labels[:2], slice(14, 16)), (labels[2:4], slice(0, 2))):
@@ -238,7 +226,9 @@ def _fit_in_a_team(rank, folder):
         losses=lambda batch: {"error": (network.weight - batch["target"]).square().mean()},
     )
     team = Team(torch.device("cpu"), rank, 2)
-    Trainer(network, task, PaperRecipe(400, 4, 0.05), folder / "network.pt", team).fit(None, None)
+    Trainer(
+        network, lambda: Job(task, None, None), PaperRecipe(400, 4, 0.05), folder / "network.pt", team
+    ).fit()
     torch.distributed.destroy_process_group()
 
 

@@ -83,7 +83,7 @@ def add_training(parser: argparse.ArgumentParser, preset: str) -> None:
         help="for localiser, segmenter, teacher, recovery or baseline",
     )
     parser.add_argument(
-        "--batch", type=positive(int), help="samples per step over all processes, instead of the preset's"
+        "--batch", type=positive(int), help="samples per step over all processes; the epochs stay"
     )
     parser.add_argument("--samples", type=positive(int), help="that stage 2, or a baseline, learns from")
     parser.add_argument("--seed", type=_whole, default=0)
@@ -91,12 +91,15 @@ def add_training(parser: argparse.ArgumentParser, preset: str) -> None:
         "--float32", action="store_true", help="no mixed precision, even where there is bfloat16"
     )
     parser.add_argument(
-        "--workers", type=_whole, help="processes that load batches (default: 0 on a CPU, up to 8 a GPU)"
+        "--workers",
+        type=_whole,
+        help="processes that load batches (default: 0 on a CPU, else all cores but one)",
     )
+    parser.add_argument("--eager", action="store_true", help="do not record steps as CUDA graphs")
     add_torch(parser)
 
 
-def lasting(model: str) -> str:
+def model_reference(model: str) -> str:
     """A shipped model's name, or else a path that does not depend on the working folder."""
     from ..perception.model import SHIPPED, Model
 
@@ -115,7 +118,7 @@ def plan_of(args: argparse.Namespace, **more: Any) -> "Plan":
         args.batch,
         args.seed,
         selection_of(args),
-        stage1=lasting(args.stage1),
+        stage1=model_reference(args.stage1),
         mixed_precision=not args.float32,
         samples=args.samples,
         **more,

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..options import positive
 from ..tables import print_rows
 from ..training_options import add_selection, add_torch, selection_of, use_torch
 
@@ -47,13 +49,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("X", "Y"),
         help="move points and labels along the floor, in metres",
     )
+    parser.add_argument("--processes", type=positive(int), help="that score at once (default: one per core)")
     add_selection(parser)
     add_torch(parser)
     parser.epilog = "On M4Human, --protocol, --scale and --cfar default to what the model was trained with."
 
 
 def _open(args: argparse.Namespace) -> tuple["Reporter", "Manifest"]:
-    from ...core.errors import ModelError
     from ...lab.scoring.evaluation import through_pipeline
     from ...perception.model import Model
 
@@ -61,15 +63,14 @@ def _open(args: argparse.Namespace) -> tuple["Reporter", "Manifest"]:
         return through_pipeline(args.model, args.body_model), Model(args.model).manifest
     import torch
 
-    from ...lab.methods.baselines.run import BaselineRun
+    from ...lab.methods.baselines.reporting import through_torch
+    from ...lab.training.run import Run
 
-    baseline = BaselineRun.open(Path(args.model))
-    if not baseline.plan.baseline:
-        raise ModelError(
-            f"{args.model} is a run. Make its model first: radar-mesh export {args.model} -o MODEL"
-        )
+    baseline, device = Run.open(Path(args.model)), torch.device(use_torch(args))
+    if device.type != "cpu":
+        args.processes = 1
     args.body_model = args.body_model or baseline.plan.body_model
-    return baseline.reporter(torch.device(use_torch(args))), baseline.manifest
+    return through_torch(baseline, device), baseline.manifest
 
 
 def _print(columns: list[dict[str, Any]]) -> None:
@@ -121,11 +122,15 @@ def run(args: argparse.Namespace) -> None:
             )
     body, scenes = load_body(args.body_model), scenes_of(dataset, args.split)
     if args.shift:
-        scenes = (shifted(scene, *args.shift) for scene in scenes)
+        scenes = scenes.changed(lambda scene: shifted(scene, *args.shift))
+    witness = None
     if args.pictures:
         require_new(args.pictures)
-        reporter = picturing(reporter, body, args.pictures, len(dataset.scenes(args.split)))
-    columns = report(evaluate(reporter, scenes, body, args.by), args.split)
+        witness = picturing(body, args.pictures, len(scenes))
+    tallies = evaluate(reporter, scenes, body, args.by, processes=args.processes, witness=witness)
+    for cause in dict.fromkeys(tally.refusal for tally in tallies.values() if tally.refusal):
+        print(f"warning: some frames were refused, and count as missed. {cause}", file=sys.stderr)
+    columns = report(tallies, args.split)
     if args.json:
         print(json.dumps(columns, indent=2))
     else:

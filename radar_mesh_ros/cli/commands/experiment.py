@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from ..training_options import add_training, plan_of, use_torch
 
@@ -29,6 +30,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add_training(parser, "paper")
 
 
+def _verdict(row: dict[str, Any]) -> str:
+    """What a row's validation losses say of its training."""
+    return "diverged" if row.get("diverged") else "flat" if row["flattened"] else "not yet trained"
+
+
 def run(args: argparse.Namespace) -> None:
     """Write `<table>.json`, and print it."""
     import json
@@ -47,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
         raise SettingError("The protocols are M4Human's. Give its own folder as the dataset.")
     if {"recovery", "baseline"} & dict(args.steps).keys():
         raise SettingError("Give --samples instead of those --steps, so that every row gets the same.")
-    with joining(use_torch(args), args.workers) as team:
+    with joining(use_torch(args), args.workers, args.eager) as team:
         baselines = team.device.type != "cpu" if args.baselines is None else args.baselines
         rows = [row(args.output, plan, team) for plan in plans(args.table, plan_of(args), baselines)]
     if team.leads:
@@ -58,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
             "run",
             {
                 each["run"]: {name: each[name] for name in _SHOWN if name in each}
-                | {"validation": "flat" if each["flattened"] else "not yet trained"}
+                | {"validation": _verdict(each)}
                 for each in rows
             },
         )

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ...core.errors import SettingError
-from ..training_options import add_training, lasting, plan_of, use_torch
+from ..training_options import add_training, model_reference, plan_of, use_torch
 from .export import say_exported
 
 
@@ -53,8 +53,8 @@ def _refuse_clashes(args: argparse.Namespace) -> None:
 def run(args: argparse.Namespace) -> None:
     """Train what is not trained yet."""
     from ...core.files import require_new
-    from ...lab.experiments.running import train
     from ...lab.training.export import export
+    from ...lab.training.run import Run
     from ...lab.training.team import joining
 
     _refuse_clashes(args)
@@ -62,14 +62,15 @@ def run(args: argparse.Namespace) -> None:
         require_new(args.export)
     plan = plan_of(
         args,
-        init=lasting(args.init),
+        init=model_reference(args.init),
         motion=args.motion is not False,
         hre=not args.baseline if args.hre is None else args.hre,
         distillation=args.distillation,
         baseline=args.baseline,
     )
-    with joining(use_torch(args), args.workers) as team:
-        trained = train(args.output, plan, team)
+    with joining(use_torch(args), args.workers, args.eager) as team:
+        trained = Run.start(args.output, plan, team)
+        trained.train(team)
     if not team.leads:
         return
     if args.export:

@@ -37,6 +37,10 @@ def _prepared(path: Path, selection: Selection) -> dict[str, list[Entry]]:
         if not (file.name.startswith(".") or file.parent.name.startswith(".")):
             entry = Entry(file.stem, partial(load_scene, file), partial(count_frames, file))
             splits.setdefault(file.parent.name, []).append(entry)
+    for recipe in sorted(path.glob("[!.]*/recipe.json")):
+        from ..simulation.recipes import entries
+
+        splits.setdefault(recipe.parent.name, []).extend(entries(recipe))
     if train := splits.get("train"):
         # A smaller share is part of every larger one.
         drawn = np.random.default_rng(0).permutation(len(train))[: -(-len(train) * selection.scale // 100)]

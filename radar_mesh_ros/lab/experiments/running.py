@@ -7,41 +7,28 @@ from typing import Any
 
 from ...core.files import replacing
 from ...perception.model import Model
-from ..methods.assembly import STAGE_1
-from ..methods.baselines.run import BaselineRun
+from ..methods.baselines.reporting import through_torch
+from ..methods.method import STAGE_1
 from ..scoring.evaluation import evaluate, report, scenes_of
+from ..training.curves import DivergedError, curve_path, has_flattened
 from ..training.export import export
 from ..training.plan import Plan
 from ..training.run import Run
 from ..training.team import Team
-from ..training.trainer import curve_path
 from .tables import name_of
-
-_FLAT = 0.02
-
-
-def train(folder: Path, plan: Plan, team: Team) -> Run:
-    """Start or resume a run, and finish it."""
-    run = (BaselineRun if plan.baseline else Run).start(folder, plan, team)
-    run.train(team)
-    return run
-
-
-def has_flattened(curve: list[dict[str, Any]]) -> bool:
-    """Whether the last fifth of the steps lowered the best validation loss by under 2%."""
-    losses = [sum(point["validate"].values()) for point in curve]
-    return len(losses) >= 10 and min(losses) > (1 - _FLAT) * min(losses[:-2])
 
 
 def _scores(run: Run, team: Team) -> list[dict[str, Any]]:
-    if not isinstance(run, BaselineRun):
+    if not run.plan.baseline:
         if not (model := run.folder / "model").exists():
             export(run, model, ["test"], int8=False)  # so that no row alone is quantised
         return Model(model).manifest.accuracy
     if not (path := run.folder / "scores.json").exists():
         # A baseline always reports exactly one person.
-        scenes = (scene for scene in scenes_of(run.datasets[0], "test") if len(scene.labels.joints) == 1)
-        scores = report(evaluate(run.reporter(team.device), scenes, run.body), "test")
+        scenes, reporter = scenes_of(run.datasets[0], "test"), through_torch(run, team.device)
+        processes = None if team.device.type == "cpu" else 1
+        tallies = evaluate(reporter, scenes, run.body, processes=processes, only_single=True)
+        scores = report(tallies, "test")
         with replacing(path) as partial:
             partial.write_text(json.dumps(scores, indent=2))
     saved: list[dict[str, Any]] = json.loads(path.read_bytes())
@@ -58,10 +45,19 @@ def row(folder: Path, plan: Plan, team: Team) -> dict[str, Any]:
     trained = dict.fromkeys(STAGE_1, not (plan.stage1 or plan.baseline))
     trained["teacher"] = plan.distils and not plan.baseline
     steps = {network: count for network, count in plan.steps.items() if trained.get(network, True)}
-    run = train(folder / name, replace(plan, steps=steps), team)
+    run = Run.start(folder / name, replace(plan, steps=steps), team)
+    try:
+        run.train(team)
+    except DivergedError:
+        if not plan.baseline:  # Other rows may need its stage 1.
+            raise
+        return {"run": name, "flattened": False, "diverged": True}
     figures = {}
     if team.leads:
-        recipe, curve = run.recipe(run.LAST), json.loads(curve_path(run.checkpoint(run.LAST)).read_bytes())
+        recipe, curve = (
+            run.recipe(run.method.last),
+            json.loads(curve_path(run.checkpoint(run.method.last)).read_bytes()),
+        )
         scores = _scores(run, team)
         single = next((each for each in scores if each["scenes"] == "single"), scores[0])
         figures = {

@@ -1,32 +1,30 @@
-"""The networks of one design."""
+"""The one place where a design or a baseline's name becomes a method."""
 
 import safetensors.torch
 from torch import nn
 
 from ...perception.design import Design
 from ...perception.model import WEIGHTS, Model
-from .default.recurrent import RecurrentRecovery
-from .localisers import ProjectionLocaliser, SliceLocaliser
-from .paper.windowed import Teacher, WindowedRecovery
-from .segmenters import FlatSegmenter, UNeXt
+from .baselines.method import BASELINES
+from .default.method import DefaultMethod
+from .method import Method
+from .paper.method import PaperMethod
 
-STAGE_1 = ("localiser", "segmenter")
+_METHODS: dict[tuple[str, str], type[Method]] = {
+    ("default", "grid"): DefaultMethod,
+    ("paper", "grid"): PaperMethod,
+}
+"""By preset and architecture."""
 
 
-def build(design: Design, teacher: bool = False) -> nn.ModuleDict:
-    """Untrained networks by name, in the order that they are trained."""
-    networks = nn.ModuleDict()
-    networks["localiser"] = (ProjectionLocaliser if design.paper else SliceLocaliser)(design.grid)
-    if design.hre:
-        networks["segmenter"] = UNeXt() if design.paper else FlatSegmenter()
-    if teacher:
-        networks["teacher"] = Teacher() if design.paper else RecurrentRecovery(design, teacher=True)
-    networks["recovery"] = (WindowedRecovery if design.paper else RecurrentRecovery)(design)
-    return networks
+def method_of(design: Design, baseline: str = "") -> Method:
+    """The method that makes models of a design, or the baseline that takes the place of its stage 2."""
+    ours = _METHODS[design.preset, getattr(design, "architecture", "grid")](design)
+    return BASELINES[baseline](ours) if baseline else ours
 
 
 def load_networks(model: Model) -> nn.ModuleDict:
-    """A model folder's, with its weights."""
-    networks = build(model.manifest.design)
+    """The networks of a model folder, with its weights."""
+    networks = method_of(model.manifest.design).networks()
     networks.load_state_dict(safetensors.torch.load(model.read(WEIGHTS)))
     return networks

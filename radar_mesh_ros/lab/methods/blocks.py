@@ -2,7 +2,14 @@
 
 from itertools import pairwise
 
+import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
+
+
+def fixed(values: ArrayLike) -> Tensor:
+    """A float32 constant that, as a module's attribute, moves to its device and is not saved."""
+    return nn.Buffer(torch.tensor(values, dtype=torch.float32), persistent=False)
 
 
 def conv2d(

@@ -1,6 +1,6 @@
 """Pictures of the truth beside what a model made of the radar."""
 
-import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,8 @@ from ...core.files import replacing
 from ...io.recordings.scenes import Scene
 from ...views.palette import strongest
 from ...views.panels import Camera, draw_bones, draw_mesh, draw_people, draw_points, panel, side_by_side
-from .evaluation import Reporter
+from .evaluation import Witness
+from .tally import Report, people_in
 from .truth import Truth
 
 _MOST = 40
@@ -40,15 +41,13 @@ def comparison(scene: Scene, frame: int, people: list[Person], body: BodyModel) 
     return side_by_side(left, middle, right)
 
 
-def picturing(reporter: Reporter, body: BodyModel, folder: Path, scenes: int) -> Reporter:
-    """The same reporter, drawing the middle frame of up to 40 evenly spread scenes, good or bad."""
-    numbers = itertools.count()
+def picturing(body: BodyModel, folder: Path, scenes: int) -> Witness:
+    """Draws the middle frame of up to 40 evenly spread ones of so many scenes, good or bad."""
 
-    def reports(scene: Scene) -> list[list[Person]]:
-        people, number, frame = reporter(scene), next(numbers), len(scene) // 2
+    def draw(number: int, scene: Scene, reports: Sequence[Report]) -> None:
         if not number % -(-scenes // _MOST):
+            frame = len(scene) // 2
             with replacing(folder / f"{number:05}.png") as path:
-                comparison(scene, frame, people[frame], body).save(path)
-        return people
+                comparison(scene, frame, people_in(reports[frame]), body).save(path)
 
-    return reports
+    return draw

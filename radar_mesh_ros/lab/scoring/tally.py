@@ -13,9 +13,11 @@ from ...core.arrays import Bools, Floats
 from ...core.body.model import BodyModel
 from ...core.body.person import Person
 from ...core.body.skeleton import JOINT, JOINTS, LIMB_JOINTS
+from ...core.errors import FrameError
 from ...core.grid import Grid
 from ...io.recordings.scenes import Scene
 from ...io.source import numbered
+from ...perception.monitors.radars import TENSOR, radar_of
 from .conditions import conditions
 from .metrics import METRICS, Bodies, benchmark_errors
 from .truth import Truth
@@ -24,6 +26,28 @@ MATCH_RADIUS = 1.0
 """A reported pelvis further than this from a true one, along the floor, is not that person [m]."""
 COVERAGE = 0.9
 _WRISTS = [JOINT["left_wrist"], JOINT["right_wrist"]]
+_OWN_POINTS, _OWN_RADIUS = 2, 0.5
+"""Off the grid, someone counts while this many points lie within this distance of their pelvis [m]."""
+
+Report = list[Person] | FrameError
+"""The people of one frame, or why it was refused."""
+
+
+def people_in(report: Report) -> list[Person]:
+    """A report's people. A refused frame has none."""
+    return [] if isinstance(report, FrameError) else report
+
+
+def _in_view(scene: Scene, truth: Truth) -> Bools:
+    """(person, frame) who counts: anyone over the grid, and anyone else who gives a sparse radar points."""
+    grid, pelvises = Grid(), truth.joints[:, :, 0]
+    margins = [[grid.margin(pelvis) for pelvis in path] for path in pelvises]
+    in_view = np.array(margins).reshape(pelvises.shape[:2]) >= 0
+    if not in_view.all() and radar_of(frame.points for frame in scene.frames()) is not TENSOR:
+        for person, frame in np.argwhere(~in_view):
+            gaps = (scene.mount.to_floor(scene.frame_points(frame)[:, :3]) - pelvises[person, frame])[:, :2]
+            in_view[person, frame] = np.count_nonzero(np.hypot(*gaps.T) < _OWN_RADIUS) >= _OWN_POINTS
+    return in_view
 
 
 def _mean(values: Sequence[float] | Floats | Bools, digits: int = 4) -> float | None:
@@ -61,7 +85,7 @@ def _errors(columns: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass
 class Tally:
-    """What happened in some scenes. A person counts while their pelvis is over the grid."""
+    """What happened in some scenes. In a frame that was refused, everyone is missed."""
 
     body: BodyModel | None = None
     """With which the benchmark's errors are computed, for scenes that are labelled with it."""
@@ -73,19 +97,38 @@ class Tally:
     id_switches: int = 0
     outside: int = 0
     seconds: float = 0.0
+    refused: int = 0
+    refusal: str = ""
+    """Why the first refused frame was."""
 
-    def add(self, scene: Scene, reports: Sequence[list[Person]]) -> None:
-        """Count a scene, given each frame's people."""
-        truth, series, grid = Truth.of(scene), self.series, Grid()
+    def merge(self, other: "Tally") -> None:
+        """Count what another tally has counted."""
+        for name, parts in other.rows.items():
+            self.rows[name] += parts
+        for name, values in other.series.items():
+            self.series[name] += values
+        self.id_switches += other.id_switches
+        self.outside += other.outside
+        self.seconds += other.seconds
+        self.refused += other.refused
+        self.refusal = self.refusal or other.refusal
+
+    def add(self, scene: Scene, reports: Sequence[Report]) -> None:
+        """Count a scene, given each frame's report."""
+        truth, series = Truth.of(scene), self.series
+        counted = _in_view(scene, truth)
+        refusals = [str(report) for report in reports if isinstance(report, FrameError)]
+        self.refused += len(refusals)
+        self.refusal = self.refusal or next(iter(refusals), "")
         ids: dict[int, int] = {}
         entered: dict[int, float] = {}
-        latest = next(filter(None, reports), [])
+        latest = next(filter(None, map(people_in, reports)), [])
         found: list[tuple[int, int, bool, Person | None]] = []
-        for frame, people in enumerate(reports):
+        for frame, people in enumerate(map(people_in, reports)):
             pelvises, latest = truth.joints[:, frame, 0], people or latest
             places = scene.mount.to_floor(np.array([person.joints[0] for person in latest]).reshape(-1, 3))
             pairs = _match(pelvises, places) if people else {}
-            in_view = [index for index, pelvis in enumerate(pelvises) if grid.margin(pelvis) >= 0]
+            in_view = np.flatnonzero(counted[:, frame]).tolist()
             self.outside += len(pelvises) - len(in_view)
             series["false"].append(len(people) > len(pairs))
             if in_view:
@@ -144,6 +187,7 @@ class Tally:
         """Errors in millimetres without any alignment, and shares from 0 to 1."""
         series, columns = self.series, self._columns()
         figures = {"frames": len(series["false"]), "frames_with_a_false_person": _mean(series["false"])}
+        figures["refused_frames"] = self.refused or None
         if not columns:
             return _known(figures | {"outside_frames": self.outside or None})
         detected = columns["detected"]

@@ -14,6 +14,7 @@ from ...core.body.template import Skin, Template
 from ...io.recordings.scenes import Scene
 
 FLIP = np.array([1, -1, 1], np.float32)
+_PLACEMENT_FLIP = np.array([1, -1, -1], np.float32)
 
 
 def visible(points: Floats, viewpoint: Floats) -> Floats:
@@ -43,7 +44,9 @@ def mirrored(scene: Scene) -> Scene:
         joint_weights=labels.joint_weights[MIRRORED],
         rotvecs=rotvecs,
     )
-    return replace(scene, points=points, labels=flipped)
+    mount = replace(scene.mount, roll=-scene.mount.roll)
+    placements = None if scene.placements is None else scene.placements * _PLACEMENT_FLIP
+    return replace(scene, points=points, labels=flipped, mount=mount, placements=placements)
 
 
 def shifted(scene: Scene, x: float, y: float) -> Scene:

@@ -11,11 +11,13 @@ import numpy as np
 from ...core.errors import ModelError
 from ...core.files import replacing, require_new
 from ...perception.model import Manifest, Model
+from ..parallel import parallel_map
 from ..scoring.evaluation import evaluate, report, scenes_of, through_pipeline
 from ..scoring.tally import COVERAGE, Tally
 from .onnx_export import write_model
 from .quantisation import quantise
 from .run import Run
+from .task import Corpus
 
 UNSEEN = "validate-unseen"
 _CALIBRATION_SCENES = 100
@@ -24,7 +26,7 @@ _CALIBRATION_SCENES = 100
 def _limits(manifest: Manifest) -> list[str]:
     real = dict.fromkeys(each["dataset"] for each in manifest.training_data if each["origin"] == "real")
     return [
-        "Not safety-rated. The sensor must stand still, and someone who never moves may be invisible.",
+        "Not safety-rated. Someone who never moves may be invisible.",
         f"Of real radar it has seen only {' and '.join(real)}. Expect worse on other people and radars."
         if real
         else "It has seen only simulated radar. Expect it to do much worse on a real one.",
@@ -53,10 +55,11 @@ def as_good(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
 def _fastest_that_holds(run: Run, exact: Path, int8: bool) -> tuple[Path, list[list[Tally]]]:
     """The model or its quantised copy, and its validation."""
     tallies, quantised = _validate(run, exact), exact.with_name("int8")
-    if not int8 or run.manifest.design.paper:
+    if not int8 or not run.method.quantised:
         return exact, tallies
-    training, rng = run.scenes()[0], np.random.default_rng(0)
-    scenes = (training.draw(rng).load() for _ in range(min(_CALIBRATION_SCENES, run.frames // 24 + 1)))
+    training, rng = Corpus([dataset.scenes("train") for dataset in run.datasets]), np.random.default_rng(0)
+    entries = [training.draw(rng) for _ in range(min(_CALIBRATION_SCENES, run.frames // 24 + 1))]
+    scenes = parallel_map(lambda entry: entry.load(), entries)
     quantise(exact, quantised, scenes, run.plan.body_model)
     others = _validate(run, quantised)
     pairs = zip(chain(*others), chain(*tallies), strict=True)

@@ -1,11 +1,15 @@
 """The losses that several networks share."""
 
+from functools import cache
+from typing import Any
+
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, l1_loss, mse_loss
+from torch.nn.functional import binary_cross_entropy_with_logits, l1_loss, mse_loss, pad
 
 from ...core.body.model import BodyModel
-from ...core.body.skeleton import JOINTS, pose_body
+from ...core.body.skeleton import JOINTS, PARENTS
+from ...core.body.template import Template
 from ...perception.outputs import Estimate
 from ..scoring.tally import COVERAGE
 from .task import Batch
@@ -13,29 +17,81 @@ from .task import Batch
 SMPL_LABELS = ("joints", "rel_rotmats", "pose_rotvecs", "betas", "gender", "velocity", "joint_weights")
 
 
+@cache
+def constant(values: Any, device: torch.device) -> Tensor:
+    """A number, or nested tuples of them, as a tensor that is copied to the device only once."""
+    return torch.tensor(values, device=device)
+
+
+@cache
+def _skeleton(template: Template, device: torch.device) -> tuple[Tensor, Tensor]:
+    """(22, 3) rest joints [m], and (beta, 22 x 3) how each beta moves them."""
+    rest, directions = (
+        torch.tensor(each, dtype=torch.float32, device=device) for each in (template.rest, template.rest_dirs)
+    )
+    return rest, directions.flatten(0, 1).T
+
+
 def rest_joints(body: BodyModel, betas: Tensor, male: Tensor) -> Tensor:
     """(..., 22, 3) rest skeletons [m] of (..., beta) shapes, mixing the templates by (...) `male`."""
-    female, man = (
-        betas.new_tensor(template.rest)
-        + (betas @ betas.new_tensor(template.rest_dirs).flatten(0, 1).T).unflatten(-1, (JOINTS, 3))
-        for template in (body.female, body.male)
+    woman, man = (
+        rest + (betas @ directions).unflatten(-1, (JOINTS, 3))
+        for rest, directions in (_skeleton(template, betas.device) for template in (body.female, body.male))
     )
-    return female.lerp(man, male[..., None, None])
+    return woman.lerp(man, male[..., None, None])
+
+
+@cache
+def _ancestors(device: torch.device) -> list[Tensor]:
+    """For 1, 2, 4 and more generations, (23,) each joint's ancestor. Joint 22 is above the root."""
+    above = torch.tensor([JOINTS, *PARENTS[1:], JOINTS])
+    generations = []
+    while (above < JOINTS).any():
+        generations.append(above.to(device))
+        above = above[above]
+    return generations
+
+
+def forward_kinematics(rel_rotmats: Tensor, rest: Tensor) -> tuple[Tensor, Tensor]:
+    """`pose_body` for training: in few kernels, and with nothing to fetch from the host.
+
+    Args:
+        rel_rotmats: (..., 22, 3, 3) each joint's rotation relative to its parent.
+        rest: (..., 22, 3) joints at rest [m].
+
+    Returns:
+        Global rotations (..., 22, 3, 3), and positions (..., 22, 3) [m] from the root.
+    """
+    generations = _ancestors(rest.device)
+    bones = rest[..., 1:, :] - rest.index_select(-2, generations[0][1:JOINTS])
+    identity = torch.eye(3, 4, device=rest.device).expand(*rest.shape[:-2], 1, 3, 4)
+    local = torch.cat([rel_rotmats, pad(bones, (0, 0, 1, 0))[..., None]], -1)
+    transforms = torch.cat([local, identity], -3)
+    for above in generations:
+        turn, shift = transforms.index_select(-3, above).split([3, 1], -1)
+        # Products of matrices this small are faster element by element, and stay in float32.
+        transforms = (turn[..., None] * transforms[..., None, :, :]).sum(-2) + pad(shift, (3, 0))
+    return transforms[..., :JOINTS, :, :3], transforms[..., :JOINTS, :, 3]
 
 
 def posed_joints(estimate: Estimate[Tensor], rest: Tensor) -> Tensor:
-    """(..., 22, 3) [m, floor frame]."""
-    return pose_body(estimate.rel_rotmats, rest)[1] + estimate.pelvis[..., None, :]
+    """(..., 22, 3) the estimated joints [m, floor frame], given the (..., 22, 3) skeleton at rest."""
+    return forward_kinematics(estimate.rel_rotmats, rest)[1] + estimate.pelvis[..., None, :]
 
 
 def length(vectors: Tensor) -> Tensor:
-    """Along the last axis, with a gradient at zero."""
+    """The norm along the last axis, with a gradient at zero."""
     return (vectors.square().sum(-1) + 1e-8).sqrt()
 
 
 def mean(values: Tensor, weights: Tensor) -> Tensor:
     """A weighted mean, which is 0 without weight."""
     return (values * weights).sum() / weights.expand_as(values).sum().clamp_min(1e-6)
+
+
+def dice_loss(probabilities: Tensor, labels: Tensor) -> Tensor:
+    """One less the soft overlap of a whole batch's masks."""
+    return 1 - (2 * (probabilities * labels).sum() + 1) / (probabilities.sum() + labels.sum() + 1)
 
 
 def radius_loss(log_radius: Tensor, errors: Tensor, weights: Tensor) -> Tensor:

@@ -1,9 +1,19 @@
 """The optimiser of the default preset."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 import torch
 from torch import Tensor, nn
+
+_MOMENTUM = 0.95
+_WEIGHT_DECAY = 0.05
+_ADAM_UPDATE_RMS = 0.2
+"""Updates are scaled to the size of Adam's, so that both optimisers take the same rate."""
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
+"""Coefficients of the odd quintic that is applied to the singular values."""
+_ITERATIONS = 5
 
 
 class Muon(torch.optim.Optimizer):
@@ -17,35 +27,46 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        """Update from the gradients in place."""
+        """Update from the gradients in place. The rate may be a tensor on the device."""
         for group in self.param_groups:
+            by_shape = defaultdict(list)
             for weight in group["params"]:
-                state = self.state[weight]
-                if not state:
-                    state["momentum"] = torch.zeros_like(weight)
-                momentum = state["momentum"].lerp_(weight.grad, 0.05)
-                direction = _orthogonal(weight.grad.lerp(momentum, 0.95).flatten(1))
-                # Scaled to the size of an Adam update, so that both take the same rate.
-                weight.mul_(1 - 0.05 * group["lr"]).sub_(
-                    direction.view_as(weight), alpha=0.2 * group["lr"] * max(direction.shape) ** 0.5
-                )
+                if weight.grad is not None:
+                    by_shape[weight.shape].append(weight)
+            decay = 1 - _WEIGHT_DECAY * group["lr"]
+            for weights in by_shape.values():
+                directions = _orthogonal(torch.stack([self._look_ahead(weight) for weight in weights]))
+                directions *= group["lr"] * (_ADAM_UPDATE_RMS * max(directions.shape[1:]) ** 0.5)
+                for weight, direction in zip(weights, directions, strict=True):
+                    weight.mul_(decay).sub_(direction.view(weight.shape))
+
+    def _look_ahead(self, weight: Tensor) -> Tensor:
+        """Update a weight's momentum, and return Nesterov's direction as a matrix."""
+        state, gradient = self.state[weight], weight.grad
+        assert gradient is not None
+        if not state:
+            state["momentum"] = torch.zeros_like(weight)
+        return gradient.lerp(state["momentum"].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM).flatten(1)
 
 
+@cache
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether bfloat16 is faster than float32 here."""
-    return bool(
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if device.type == "cuda"
-        else torch.cpu._is_avx512_bf16_supported()
-    )
+    """Whether bfloat16 is faster than float32 here. Older releases of torch cannot say so of a CPU."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """The matrix with its singular values all brought near 1, by Newton-Schulz iteration."""
-    tall = matrix.shape[0] > matrix.shape[1]
-    wide = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
-    wide = wide.to(torch.bfloat16 if has_bfloat16(matrix.device) else torch.float32).contiguous()
-    for _ in range(5):
-        gram = wide @ wide.T
-        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445)
-    return (wide.T if tall else wide).float().contiguous()
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """(matrix, row, column) with all singular values brought near 1, by Newton-Schulz iteration."""
+    tall = matrices.shape[1] > matrices.shape[2]
+    wide = (matrices.mT if tall else matrices) / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-12)
+    wide = wide.to(torch.bfloat16 if has_bfloat16(matrices.device) else torch.float32).contiguous()
+    linear, cubic, quintic = _NEWTON_SCHULZ
+    for _ in range(_ITERATIONS):
+        gram = wide @ wide.mT
+        wide = torch.baddbmm(
+            wide, torch.baddbmm(gram, gram, gram, beta=cubic, alpha=quintic), wide, beta=linear
+        )
+    result: Tensor = (wide.mT if tall else wide).float().contiguous()
+    return result

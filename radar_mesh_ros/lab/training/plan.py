@@ -7,12 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from ...core.arrays import Floats
 from ...core.body.model import BodyKind, BodyModel, load_body
 from ...core.errors import SettingError
+from ...io.recordings.scenes import Entry
 from ...perception.design import Design, Radar
 from ...perception.model import Manifest, Model
-from ...perception.suitability import radar_of
+from ...perception.monitors.radars import radar_of
 from ..datasets.dataset import Dataset, Selection
+from ..parallel import parallel_map
+
+_SURVEYED_SCENES = 16
 
 
 @dataclass(frozen=True)
@@ -23,9 +28,9 @@ class Plan:
     datasets: list[str]
     body_model: str
     steps: dict[str, int]
-    """Replaces the recipe's, by network."""
+    """By network, replaces the steps of its recipe."""
     batch: int | None = None
-    """Replaces every recipe's."""
+    """Replaces every recipe's batch. The steps change with it, so that the epochs stay."""
     seed: int = 0
     selection: Selection = field(default_factory=Selection)
     init: str = ""
@@ -40,11 +45,11 @@ class Plan:
     """Another method's network to train, instead of stage 2."""
     mixed_precision: bool = True
     samples: int | None = None
-    """That the last network learns from, instead of its steps."""
+    """How many samples the last network learns from, instead of its recipe's."""
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Plan":
-        """From what `asdict` gives."""
+        """The inverse of `asdict`."""
         return replace(cls(**fields), selection=Selection(**fields.get("selection", {})))
 
     @property
@@ -53,7 +58,7 @@ class Plan:
         return self.preset == "paper" if self.distillation is None else self.distillation
 
     def command(self) -> str:
-        """That starts such a run, without the folders that its files lie in."""
+        """The command that starts such a run, without the folders that its files lie in."""
         selection = self.selection
         options: dict[str, list[Any]] = {
             "preset": [self.preset],
@@ -85,6 +90,13 @@ class Plan:
         return shlex.join(["radar-mesh", "train", *names, "-o", "RUN", "--export", "MODEL", *words])
 
 
+def _glance(entry: Entry) -> tuple[Floats, float, Radar]:
+    """A scene's frame periods [s], its mean number of points, and the kind of radar that it looks like."""
+    scene = entry.load()
+    radar = radar_of(frame.points for frame in scene.frames())
+    return np.diff(scene.stamps), len(scene.points) / len(scene), radar.name
+
+
 def _survey(dataset: Dataset, body: BodyModel) -> dict[str, Any]:
     """What a manifest says of a dataset's training split."""
     entries, tags = dataset.scenes("train"), dataset.tags
@@ -93,14 +105,12 @@ def _survey(dataset: Dataset, body: BodyModel) -> dict[str, Any]:
         raise SettingError(
             f"{dataset.path} is labelled with the {tags['body']} body. Give the --body-model that made it."
         )
-    periods, busiest = [], entries[0].load()
-    for entry in entries[:: max(len(entries) // 50, 1)]:
-        periods.append(np.diff((scene := entry.load()).stamps))
-        busiest = max(busiest, scene, key=lambda each: len(each.points) / len(each))
+    some = entries[:: -(-len(entries) // _SURVEYED_SCENES)]
+    periods, sizes, radars = zip(*parallel_map(_glance, some), strict=True)
     return {key: tags[key] for key in ("dataset", "origin", "credit", "protocol", "scale") if key in tags} | {
         "frames": sum(entry.count() for entry in entries),
         "frame_rate": max(round(1 / float(np.median(np.concatenate(periods)))), 1),
-        "radar": tags.get("radar") or radar_of(np.diff(busiest.offsets).tolist(), busiest.points[:, 1]),
+        "radar": tags.get("radar") or radars[np.argmax(sizes)],
     }
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from torch import Tensor
 from ...core.arrays import Floats, Ints
 
 Item = TypeVar("Item")
+Data_contra = TypeVar("Data_contra", contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,21 @@ class Sparse:
     ) -> "Sparse":
         """From each volume's flat places and values, in the order of the `leading` axes."""
         places, values = zip(*volumes, strict=True)
-        flat = np.repeat(np.arange(len(places)) * math.prod(each), list(map(len, places)))
+        size = math.prod(each)
+        kind = np.int32 if size * len(places) < 2**31 else np.int64
+        flat = np.repeat(np.arange(len(places), dtype=kind) * size, list(map(len, places)))
         flat += np.concatenate(places)
         return cls(torch.from_numpy(flat), torch.from_numpy(np.concatenate(values)), (*leading, *each))
 
-    def to(self, device: torch.device | str) -> Tensor:
-        """The dense tensor."""
+    def pin_memory(self) -> "Sparse":
+        """In memory that a GPU can fetch by itself. torch's loader calls this."""
+        return Sparse(self.places.pin_memory(), self.values.pin_memory(), self.shape)
+
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> Tensor:
+        """The dense float32 tensor."""
+        places, values = (each.to(device, non_blocking=non_blocking) for each in (self.places, self.values))
         dense = torch.zeros(math.prod(self.shape), device=device)
-        return dense.scatter_(0, self.places.to(device), self.values.to(device)).view(self.shape)
+        return dense.scatter_(0, places.long(), values.float()).view(self.shape)
 
 
 Loaded = dict[str, Tensor | Sparse]
@@ -47,31 +55,52 @@ Batch = dict[str, Tensor]
 
 def on_device(loaded: Mapping[str, Tensor | Sparse], device: torch.device | str) -> Batch:
     """Ready for `Task.losses`."""
-    return {name: value.to(device) for name, value in loaded.items()}
+    return {name: value.to(device, non_blocking=True) for name, value in loaded.items()}
 
 
 @dataclass(frozen=True)
 class Corpus(Generic[Item]):
-    """One split of several datasets. Each dataset is drawn from equally often."""
+    """One split of several datasets, each a group of scenes or files."""
 
     groups: Sequence[Sequence[Item]]
     augmented: bool = False
     """Whether it is learnt from, so that a task may vary it."""
+    weights: Sequence[float] | None = None
+    """How often each dataset is drawn from, relative to the others; None for equally often."""
 
     def draw(self, rng: np.random.Generator) -> Item:
         """A random scene, or file of tracks."""
-        group = self.groups[int(rng.integers(len(self.groups)))]
+        odds = None if self.weights is None else np.divide(self.weights, sum(self.weights))
+        group = self.groups[int(rng.choice(len(self.groups), p=odds))]
         return group[int(rng.integers(len(group)))]
 
 
-class Task(Protocol[Item]):
-    """Data and losses for one network."""
+class Task(Protocol[Data_contra]):
+    """Batches and losses for one network, from a corpus of any type that its method chooses."""
 
-    def batches(self, corpus: Corpus[Item], size: int, rng: np.random.Generator) -> Iterator[Loaded]:
+    def batches(self, corpus: Data_contra, size: int, rng: np.random.Generator) -> Iterator[Loaded]:
         """A block of batches of `size` samples, which depends on nothing but the arguments."""
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """Weighted terms. Their sum is minimised."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a method hands the trainer for one network."""
+
+    task: Task[Any]
+    training: Any
+    """The corpus that `task.batches` is given to learn from."""
+    validation: Any
+    needs_loaders: bool = True
+    """False where batches cost nothing to make, such as indices into data that is already on the device."""
+    replayable: bool = False
+    """Whether a step can be recorded as a CUDA graph, which is many times faster for a small network.
+
+    Every batch must then have the same shapes, and `losses` must run the same kernels each time: no copy
+    between host and device, no shape or branch that depends on values, and state updated only in place.
+    """
 
 
 def shuffled_batches(samples: Sequence[Batch], size: int, rng: np.random.Generator) -> Iterator[Loaded]:

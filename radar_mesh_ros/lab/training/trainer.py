@@ -3,11 +3,11 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,13 +18,16 @@ from tqdm import tqdm
 
 from ...core.errors import ModelError
 from ...core.files import replacing
-from .muon import has_bfloat16
+from ..parallel import use_one_thread
+from .curves import VALIDATIONS, DivergedError, curve_path, has_diverged, validation_losses
 from .recipes import Recipe
-from .task import Corpus, Item, Loaded, Task, on_device
+from .stepping import Losses, Objective, Stepper
+from .task import Job, Loaded, on_device
 from .team import Team
 
 _CHECKPOINT_SECONDS = 60
-_VALIDATIONS = 10
+_STEPS_BETWEEN_REPORTS = 50
+"""At least. A report waits for the device, which then stands idle until it is given more."""
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
@@ -39,39 +42,39 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
 
 
 @dataclass
-class _Blocks(Dataset[Any], Generic[Item]):
+class _Blocks(Dataset[Any]):
     """By its number, a seed for torch and one process's share of a block of batches."""
 
-    task: Task[Item]
-    corpus: Corpus[Item]
+    job: Job
     size: int
     seed: int
     rank: int
 
     def __getitem__(self, block: int) -> tuple[int, list[Loaded]]:
         rng = np.random.default_rng([self.seed, block, self.rank])
-        return int(rng.integers(2**31)), list(self.task.batches(self.corpus, self.size, rng))
+        return int(rng.integers(2**31)), list(self.job.task.batches(self.job.training, self.size, rng))
 
 
-def _means(terms: Iterable[dict[str, Tensor]]) -> dict[str, float]:
-    series = defaultdict(list)
+def _means(terms: Iterable[Losses]) -> dict[str, float]:
+    series: dict[str, list[Tensor]] = defaultdict(list)
     for losses in terms:
         for name, loss in losses.items():
-            series[name].append(loss.detach())
+            series[name].append(loss)
     return {name: torch.stack(values).mean().item() for name, values in series.items()}
 
 
 @dataclass
-class Trainer(Generic[Item]):
+class Trainer:
     """Trains one network, resumably.
 
     Batches come in blocks that depend only on the seed and the block's number, and checkpoints fall
     between blocks, so a run that is stopped and resumed ends as one that never stopped. A team shares
-    each batch, and averages its gradients.
+    each batch.
     """
 
     network: nn.Module
-    task: Task[Item]
+    make_job: Callable[[], Job]
+    """Called only if there are steps left to take, as its data may be slow to make."""
     recipe: Recipe
     checkpoint: Path
     team: Team
@@ -83,104 +86,125 @@ class Trainer(Generic[Item]):
         return -(-self.recipe.batch // self.team.size)
 
     @cached_property
-    def _in_bfloat16(self) -> bool:
-        device = self.team.device
-        # On a CPU, torch 2.13's bfloat16 gradients of 3D convolutions on tiny volumes are sometimes garbage.
-        unsafe = device.type == "cpu" and any(isinstance(each, nn.Conv3d) for each in self.network.modules())
-        return self.mixed_precision and has_bfloat16(device) and not unsafe
+    def _job(self) -> Job:
+        return self.make_job()
 
-    def _losses(self, loaded: Loaded) -> dict[str, Tensor]:
-        with torch.autocast(self.team.device.type, torch.bfloat16, enabled=self._in_bfloat16):
-            return self.task.losses(on_device(loaded, self.team.device))
+    @cached_property
+    def _objective(self) -> Objective:
+        return Objective(self.network, self._job, self.team.device, self.mixed_precision)
+
+    @cached_property
+    def _validation_batches(self) -> list[Loaded]:
+        return list(self._job.task.batches(self._job.validation, self._share, np.random.default_rng(0)))
 
     @torch.no_grad()
-    def validate(self, corpus: Corpus[Item]) -> dict[str, float]:
+    def validate(self) -> dict[str, float]:
         """The mean of each loss over the same block of batches every time."""
         self.network.eval()
-        return _means(map(self._losses, self.task.batches(corpus, self._share, np.random.default_rng(0))))
+        return _means(self._objective(on_device(each, self.team.device)) for each in self._validation_batches)
 
-    def fit(self, training: Corpus[Item], validation: Corpus[Item]) -> None:
-        """Go on from the checkpoint to the recipe's last step. The curves are written beside it."""
+    def fit(self) -> None:
+        """Go on from the checkpoint to the recipe's last step. The curves are written beside it.
+
+        Raises:
+            DivergedError: A gradient is not finite, or the validation loss has risen for good.
+        """
         for module in self.network.to(self.team.device).modules():
             if isinstance(module, nn.Conv2d):
                 module.weight.data = module.weight.data.to(memory_format=torch.channels_last)
-        optimisers = self.recipe.optimisers(self.network)
         progress: dict[str, Any] = {"step": 0, "block": 0, "curve": []}
+        moments = []
         if self.team.least(self.checkpoint.exists()):
             saved = load_checkpoint(self.checkpoint)
-            progress = saved["progress"]
+            progress, moments = saved["progress"], saved["optimisers"]
             self.network.load_state_dict(saved["network"])
-            for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
-                optimiser.load_state_dict(state)
         elif self.team.leads and not self.recipe.steps:
-            self._save(optimisers, progress)
-        if progress["step"] < self.recipe.steps:
-            self._train(training, validation, optimisers, progress)
+            self._save([], progress)
+        if progress["step"] < self.recipe.steps and "diverged" not in progress:
+            stepper = Stepper(self._objective, self._job, self.recipe, self.team)
+            if moments:
+                stepper.restore(moments)
+            self._train(stepper, progress)
         # Each process has batch-norm statistics of its own. All go on with the leader's.
         self.team.wait()
-        self.network.eval().load_state_dict(load_checkpoint(self.checkpoint)["network"])
+        saved = load_checkpoint(self.checkpoint)
+        if "diverged" in saved["progress"]:
+            losses = validation_losses(saved["progress"]["curve"])
+            raise DivergedError(
+                f"The {self.checkpoint.stem} diverged: by step {saved['progress']['step']}, its validation "
+                f"loss had risen from {min(losses):.3g} to {losses[-1]:.3g}. Start a new run with more "
+                "data, a larger --batch, --float32 or another --seed."
+            )
+        self.network.eval().load_state_dict(saved["network"])
 
-    def _train(
-        self,
-        training: Corpus[Item],
-        validation: Corpus[Item],
-        optimisers: list[torch.optim.Optimizer],
-        progress: dict[str, Any],
-    ) -> None:
-        team, steps, name = self.team, self.recipe.steps, self.checkpoint.stem
-        blocks = DataLoader(
-            _Blocks(self.task, training, self._share, self.seed, team.rank),
+    def _blocks(self, first: int) -> Iterable[tuple[int, list[Loaded]]]:
+        job, team = self._job, self.team
+        blocks = _Blocks(job, self._share, self.seed, team.rank)
+        numbers = range(first, first + self.recipe.steps)
+        if not (job.needs_loaders and team.workers):
+            return (blocks[number] for number in numbers)
+        return DataLoader(
+            blocks,
             batch_size=None,
-            sampler=range(progress["block"], progress["block"] + steps),
+            sampler=numbers,
             num_workers=team.workers,
-            prefetch_factor=1 if team.workers else None,
+            prefetch_factor=1,
+            pin_memory=team.device.type == "cuda",
+            multiprocessing_context="fork",
+            worker_init_fn=lambda _: use_one_thread(),
         )
+
+    def _train(self, stepper: Stepper, progress: dict[str, Any]) -> None:
+        team, steps, name = self.team, self.recipe.steps, self.checkpoint.stem
         board = team.leads and SummaryWriter(
             self.checkpoint.parent / "tensorboard" / name, purge_step=progress["step"] + 1
         )
         saved_at = time.monotonic()
+        recent: list[Losses] = []
         with tqdm(desc=name, total=steps, initial=progress["step"], unit="step", disable=not board) as bar:
-            for seed, batches in blocks:
+            for seed, batches in self._blocks(progress["block"]):
                 torch.manual_seed(seed)
                 self.network.train()
-                before, count = progress["step"], team.least(min(len(batches), steps - progress["step"]))
-                means = _means(
-                    self._step(batches[index], optimisers, before + index) for index in range(count)
-                )
-                step = before + count
+                before = progress["step"]
+                step = before + team.least(min(len(batches), steps - before))
+                recent += map(stepper, batches, range(before, step))
                 progress.update(step=step, block=progress["block"] + 1)
+                bar.update(step - before)
+                milestone = step * VALIDATIONS // steps > before * VALIDATIONS // steps
+                if not (milestone or len(recent) >= _STEPS_BETWEEN_REPORTS):
+                    continue
+                if not stepper.stayed_finite():
+                    raise DivergedError(
+                        f"The {name} diverged before step {step}: a gradient was not finite. Check the data "
+                        "for NaN labels, or try --float32 in a new run. The checkpoint is intact."
+                    )
                 if board:
-                    bar.set_postfix(loss=f"{sum(means.values()):.3f}", refresh=False)
-                    bar.update(count)
-                    curves = {"train": means}
-                    if milestone := step * _VALIDATIONS // steps > before * _VALIDATIONS // steps:
-                        curves["validate"] = self.validate(validation)
-                        progress["curve"].append({"step": step, **curves})
-                    for split, terms in curves.items():
-                        for term, value in (terms | {"total": sum(terms.values())}).items():
-                            board.add_scalar(f"{split}/{term}", value, step)
+                    loss = self._report(board, progress, recent, milestone)
+                    bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
                     if milestone or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                         board.flush()
-                        self._save(optimisers, progress)
+                        self._save(stepper.optimisers, progress)
                         saved_at = time.monotonic()
-                if step == steps:
+                recent = []
+                if not team.least(step < steps and "diverged" not in progress):
                     break
         if board:
             board.close()
 
-    def _step(self, batch: Loaded, optimisers: list[torch.optim.Optimizer], step: int) -> dict[str, Tensor]:
-        losses = self._losses(batch)
-        self.network.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
-        self.team.average([weight.grad for weight in self.network.parameters() if weight.grad is not None])
-        if not nn.utils.clip_grad_norm_(self.network.parameters(), self.recipe.largest_gradient).isfinite():
-            raise ModelError(
-                f"Training diverged at step {step}. Check the data for NaN labels; the checkpoint is intact."
-            )
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = self.recipe.rate_at(step)
-            optimiser.step()
-        return losses
+    def _report(
+        self, board: SummaryWriter, progress: dict[str, Any], recent: list[Losses], milestone: bool
+    ) -> float:
+        """Log the recent losses and return their total. At a milestone, validate and extend the curve."""
+        curves = {"train": _means(recent)}
+        if milestone:
+            curves["validate"] = self.validate()
+            progress["curve"].append({"step": progress["step"], **curves})
+            if has_diverged(progress["curve"]):
+                progress["diverged"] = True
+        for split, terms in curves.items():
+            for term, value in (terms | {"total": sum(terms.values())}).items():
+                board.add_scalar(f"{split}/{term}", value, progress["step"])
+        return sum(curves["train"].values())
 
     def _save(self, optimisers: list[torch.optim.Optimizer], progress: dict[str, Any]) -> None:
         states = [optimiser.state_dict() for optimiser in optimisers]
@@ -190,8 +214,3 @@ class Trainer(Generic[Item]):
             torch.save(
                 {"network": self.network.state_dict(), "optimisers": states, "progress": progress}, path
             )
-
-
-def curve_path(checkpoint: Path) -> Path:
-    """Where a network's losses at each tenth of its steps are kept."""
-    return checkpoint.with_suffix(".curve.json")

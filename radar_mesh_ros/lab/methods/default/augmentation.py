@@ -8,7 +8,7 @@ from ....core.arrays import Floats
 from ....core.grid import Grid
 from ....io.recordings.scenes import Scene
 from ....perception.roi import ELAPSED, POINT_FEATURES, VOLUME_SHAPE
-from ...training.tracks import Tracks
+from ..grid.tracks import Tracks
 
 _DOPPLER = [POINT_FEATURES.index(name) for name in ("velocity", "has_velocity")]
 _FEWEST_POINTS = 25

@@ -10,10 +10,13 @@ from torch.nn.functional import grid_sample
 
 from ....core.body.skeleton import JOINTS
 from ....perception.roi import POINT_FEATURES, POINT_FLIP, VOLUME_SHAPE
-from ..blocks import conv2d, mlp
+from ..blocks import conv2d, fixed, mlp
 
 TOKEN = 256
 _DEPTHS, _SIDES = VOLUME_SHAPE[1], VOLUME_SHAPE[2] // 2
+_POINT_CENTRE = {"z": 1.1, "level": 0.6, "confidence": 0.8}
+_POINT_SCALE = {"x": 5, "y": 4, "z": 3, "level": 2, "confidence": 2, "velocity": 2}
+"""These bring each of the `POINT_FEATURES` to a spread of about 1 around 0."""
 
 
 class VolumeEncoder(nn.Module):
@@ -36,7 +39,7 @@ class VolumeEncoder(nn.Module):
 
     def view(self, volume: Tensor, axes: Tensor) -> Tensor:
         """(batch, z, x, y) RoIs to (batch, z, depth, side)."""
-        where = self.lattice @ axes[:, :2, [1, 0]]  # grid_sample takes the last axis first
+        where = self.lattice @ axes[:, :2, :2].flip(2)  # grid_sample takes the last axis first
         return grid_sample(volume, where.reshape(-1, _DEPTHS, _SIDES, 2), align_corners=False)
 
     def mirrored(self, view: Tensor) -> Tensor:
@@ -54,6 +57,8 @@ class PointEncoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        self.centre = fixed([_POINT_CENTRE.get(name, 0) for name in POINT_FEATURES])
+        self.scale = fixed([_POINT_SCALE.get(name, 1) for name in POINT_FEATURES])
         self.each = mlp(len(POINT_FEATURES), 64, 128)
         self.all = nn.Sequential(mlp(2 * 128 + 1, TOKEN), nn.Linear(TOKEN, TOKEN))
 
@@ -67,8 +72,8 @@ class PointEncoder(nn.Module):
 
     def forward(self, view: Tensor) -> Tensor:
         """See the module."""
-        present, centred = view[..., -1:], view - view.new_tensor([0, 0, 1.1, 0.6, 0.8, 0, 0, 0])
-        features = self.each(centred * view.new_tensor([5, 4, 3, 2, 2, 2, 1, 1]))
+        present = view[..., -1:]
+        features = self.each((view - self.centre) * self.scale)
         features = features * present.to(features.dtype)
         count = present.sum(1)
         token: Tensor = self.all(
@@ -82,6 +87,7 @@ class SkeletonEncoder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
+        self.centre = fixed([0, 0, 1])
         self.layers = nn.Sequential(nn.Flatten(), mlp(3 * JOINTS, TOKEN, TOKEN), nn.Linear(TOKEN, TOKEN))
 
     def view(self, joints: Tensor, axes: Tensor) -> Tensor:
@@ -90,5 +96,5 @@ class SkeletonEncoder(nn.Module):
 
     def forward(self, view: Tensor) -> Tensor:
         """See the module."""
-        token: Tensor = self.layers(4 * (view - view.new_tensor([0, 0, 1])))
+        token: Tensor = self.layers(4 * (view - self.centre))
         return token

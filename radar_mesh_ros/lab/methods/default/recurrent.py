@@ -6,14 +6,33 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ....core.arrays import Floats
 from ....core.body.skeleton import BETAS, JOINTS, MIRRORED, UPRIGHT, mirror_pose
 from ....perception.design import Design
-from ..blocks import mlp
+from ..blocks import fixed, mlp
 from .encoders import TOKEN, PointEncoder, SkeletonEncoder, VolumeEncoder
 
-_MOTION, _MEMORY, _HEAD = 64, 320, 512
-_GOING_ON = 5
+_MOTION = 64
+_MEMORY = 320
+_HEAD = 512
+_SITUATION = {
+    "distance": (1 / 1.5, 2),
+    "cos_azimuth": (4, 3),
+    "origin_height": (3, 0),
+    "mount_height": (2, 2.6),
+    "elapsed": (10, 1),
+    "going_on": (1, 0),
+    "moved_away": (8, 0),
+    "moved_left": (8, 0),
+}
+"""What is known of a frame beside its reflections, with the scale and then the offset that normalise it."""
+_GOING_ON = list(_SITUATION).index("going_on")
 """The place in a situation that is 0 in a track's first frame, and otherwise 1."""
+_LONGEST_ELAPSED = 0.4
+"""[s]."""
+_PELVIS_HEIGHT = 0.9
+_LOG_RADIUS = -1.8
+"""An untrained network's guesses [m, and its logarithm]."""
 _OUTPUTS = (JOINTS * 6, 3, BETAS, 1, 3, JOINTS)
 """Two columns of each rotation, then the pelvis, betas, gender, velocity and log radii."""
 
@@ -29,24 +48,29 @@ def from_6d(columns: Tensor) -> Tensor:
     return torch.stack([first, second, (first * (second @ cycle) - (first @ cycle) * second) @ cycle], -1)
 
 
-def _mirror_matrix() -> Tensor:
+def _mirror_matrix() -> Floats:
     """(output, output) swaps left and right in what the heads give."""
     units = np.split(np.eye(sum(_OUTPUTS), dtype=np.float32), np.cumsum(_OUTPUTS)[:-1], 1)
     columns, pelvis, betas, gender, velocity, radii = units
     rotations = np.pad(columns.reshape(-1, JOINTS, 2, 3).swapaxes(2, 3), [(0, 0)] * 3 + [(0, 1)])
     columns = mirror_pose(rotations)[..., :2].swapaxes(2, 3).reshape(columns.shape)
     flip = np.array([1, -1, 1], np.float32)
-    return torch.from_numpy(
-        np.hstack([columns, pelvis * flip, betas, gender, velocity * flip, radii[:, MIRRORED]])
-    )
+    return np.hstack([columns, pelvis * flip, betas, gender, velocity * flip, radii[:, MIRRORED]])
 
 
-def _line_of_sight(origin: Tensor) -> tuple[Tensor, Tensor]:
+class _LineOfSight(nn.Module):
     """To (batch, 3) floor positions: the (batch, 1) distance [m], and (batch, 3, 3) axes in rows."""
-    xy = origin[:, :2]
-    distance = xy.norm(dim=-1, keepdim=True).clamp_min(0.1)
-    spread = origin.new_tensor([[1, 0, 0, 0, 1, 0, 0, 0, 0], [0, 1, 0, -1, 0, 0, 0, 0, 0]])
-    return distance, ((xy / distance) @ spread + origin.new_tensor([0] * 8 + [1])).reshape(-1, 3, 3)
+
+    def __init__(self) -> None:
+        super().__init__()
+        # A yaw's flattened matrix is its cosine and sine times `spread`, plus `up`.
+        self.spread = fixed([[1, 0, 0, 0, 1, 0, 0, 0, 0], [0, 1, 0, -1, 0, 0, 0, 0, 0]])
+        self.up = fixed([0] * 8 + [1])
+
+    def forward(self, origin: Tensor) -> tuple[Tensor, Tensor]:
+        xy = origin[:, :2]
+        distance = xy.norm(dim=-1, keepdim=True).clamp_min(0.1)
+        return distance, ((xy / distance) @ self.spread + self.up).reshape(-1, 3, 3)
 
 
 class Pass(NamedTuple):
@@ -65,8 +89,6 @@ class RecurrentRecovery(nn.Module):
 
     memory_size = _MEMORY + TOKEN
     state_size = 2 * memory_size
-    rest_columns: Tensor
-    mirror: Tensor
 
     def __init__(self, design: Design, teacher: bool = False) -> None:
         super().__init__()
@@ -74,9 +96,9 @@ class RecurrentRecovery(nn.Module):
         self.encoder: Any = {"joints": SkeletonEncoder, "volume": VolumeEncoder, "points": PointEncoder}[
             self.reads
         ]()
-        self.situation = nn.Sequential(mlp(8, 64), nn.Linear(64, TOKEN))
+        self.situation = nn.Sequential(mlp(len(_SITUATION), 64), nn.Linear(64, TOKEN))
         self.norm = nn.LayerNorm(TOKEN)
-        self.motion = mlp(TOKEN + 8, _MOTION) if design.motion else None
+        self.motion = mlp(TOKEN + len(_SITUATION), _MOTION) if design.motion else None
         self.gates_in = nn.Linear(TOKEN + _MOTION * design.motion, 3 * _MEMORY)
         self.gates_back = nn.Linear(_MEMORY, 3 * _MEMORY)
         self.trunk = mlp(_MEMORY + TOKEN, _HEAD)
@@ -87,8 +109,14 @@ class RecurrentRecovery(nn.Module):
         columns = torch.eye(3).repeat(JOINTS, 1, 1)
         columns[0] = torch.from_numpy(UPRIGHT).T
         columns[0, 0] *= 0.05  # No heading is likelier than another.
-        self.register_buffer("rest_columns", columns[:, :2].flatten(), persistent=False)
-        self.register_buffer("mirror", _mirror_matrix(), persistent=False)
+        self.rest_columns = fixed(columns[:, :2].flatten().numpy())
+        self.mirror = fixed(_mirror_matrix())
+        self.line_of_sight = _LineOfSight()
+        hidden = () if design.motion else ("moved_away", "moved_left")
+        self.scales = fixed([0 if name in hidden else scale for name, (scale, _) in _SITUATION.items()])
+        self.offsets = fixed([offset for _, offset in _SITUATION.values()])
+        self.situation_flip = fixed([-1 if name == "moved_left" else 1 for name in _SITUATION])
+        self.rest_pelvis = fixed([0, 0, _PELVIS_HEIGHT])
 
     def forward(self, inputs: dict[str, Tensor], state: Tensor) -> Pass:
         """Run (batch, frame, ...) inputs on from a (batch, memory) state."""
@@ -116,7 +144,7 @@ class RecurrentRecovery(nn.Module):
         """
         view, situation, axes = self._look(inputs[self.reads], inputs["context"])
         views = torch.cat([view, self.encoder.mirrored(view)], 1).reshape(-1, *view.shape[1:])
-        situation = torch.cat([situation, situation * situation.new_tensor([1] * 7 + [-1])], 1).reshape(-1, 8)
+        situation = torch.cat([situation, situation * self.situation_flip], 1).reshape(-1, len(_SITUATION))
         token, going_on = self._token(views, situation), situation[:, _GOING_ON : _GOING_ON + 1]
         memory, last = state.reshape(-1, self.memory_size).split([_MEMORY, TOKEN], 1)
         memory = self._remember(self._gates(token, last, situation, going_on), memory * going_on)
@@ -127,11 +155,11 @@ class RecurrentRecovery(nn.Module):
     def _look(self, seen: Tensor, context: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Of (batch, ...) frames: the encoder's view, the (batch, 8) situation, and the line of sight."""
         origin, height, elapsed, shift = context.split([3, 1, 1, 2], -1)
-        distance, axes = _line_of_sight(origin)
+        distance, axes = self.line_of_sight(origin)
         cos, moved = axes[:, 0, :1], (axes[:, :2, :2] * shift[:, None]).sum(2)
-        facts = [distance, cos, origin[:, 2:], height, elapsed.clamp_max(0.4), (elapsed > 0).float(), moved]
-        scales = context.new_tensor([1 / 1.5, 4, 3, 2, 10, 1] + [8 if self.motion else 0] * 2)
-        situation = torch.cat(facts, 1) * scales - context.new_tensor([2, 3, 0, 2.6, 1, 0, 0, 0])
+        timing = [elapsed.clamp_max(_LONGEST_ELAPSED), (elapsed > 0).float()]
+        facts = [distance, cos, origin[:, 2:], height, *timing, moved]
+        situation = torch.cat(facts, 1) * self.scales - self.offsets
         return (
             self.encoder.view(seen - origin[:, None] if self.reads == "joints" else seen, axes),
             situation,
@@ -170,5 +198,5 @@ class RecurrentRecovery(nn.Module):
         turned = torch.cat([root, pelvis * 0.2, velocity], 1).reshape(-1, 4, 3) @ axes
         root, pelvis, velocity = turned.flatten(1).split([6, 3, 3], 1)
         rotmats = from_6d(torch.cat([root, others], 1).reshape(-1, 2, 3)).reshape(-1, 9 * JOINTS)
-        pelvis = origin + pelvis + pelvis.new_tensor([0, 0, 0.9])
-        return torch.cat([rotmats, pelvis, betas, gender, velocity, log_radius - 1.8], 1)
+        pelvis = origin + pelvis + self.rest_pelvis
+        return torch.cat([rotmats, pelvis, betas, gender, velocity, log_radius + _LOG_RADIUS], 1)

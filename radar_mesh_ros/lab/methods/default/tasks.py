@@ -14,20 +14,20 @@ from ....core.body.skeleton import JOINT
 from ....perception.design import Design
 from ....perception.outputs import Estimate
 from ....perception.roi import ELAPSED
-from ...training.losses import length, mean, posed_joints, radius_loss, rest_joints
+from ...training.losses import constant, length, mean, posed_joints, radius_loss, rest_joints
 from ...training.task import Batch, Corpus, Loaded
-from ...training.tracks import Tracks, load_tracks
+from ..grid.tracks import Tracks, load_tracks
 from .augmentation import varied
 from .recurrent import RecurrentRecovery
 
 _CHUNKS = 8
 _LAMBDA_SHAPE = 1.0
-_EMPHASIS = [2.0 if name.endswith("wrist") else 1.0 for name in JOINT]
+_EMPHASIS = tuple(2.0 if name.endswith("wrist") else 1.0 for name in JOINT)
 """Hands are what a robot most needs to know of, and what a radar shows least."""
 
 
 @cache
-def _stiffness() -> Tensor:
+def _stiffness(device: torch.device) -> Tensor:
     """(22, 1, 3) how strongly each joint's x, y and z axes are kept at rest when only a skeleton is known.
 
     Positions say nothing of twist, hands or feet. A hinge keeps its own axis and is otherwise free.
@@ -40,7 +40,7 @@ def _stiffness() -> Tensor:
         "shoulder": [0, 0, 0.02],
         "collar": [0.3] * 3,
     }
-    return torch.tensor([free.get(name.split("_")[-1], [0.6] * 3) for name in JOINT])[:, None]
+    return torch.tensor([free.get(name.split("_")[-1], [0.6] * 3) for name in JOINT], device=device)[:, None]
 
 
 class Recurrence:
@@ -83,8 +83,10 @@ class Recurrence:
         """See `Task`."""
         context = batch["context"]
         blank = context.new_zeros(len(context), self.network.memory_size)
-        bodies, memory, tokens = self.network(batch, blank if self._memory is None else self._memory)
-        self._memory = memory.detach()
+        if self._memory is None:
+            self._memory = blank.clone()
+        bodies, memory, tokens = self.network(batch, self._memory.clone())
+        self._memory.copy_(memory.detach())
         with torch.autocast(context.device.type, enabled=False):
             terms = self._terms(Estimate.unpack(bodies), batch)
         if self.teacher:
@@ -105,11 +107,11 @@ class Recurrence:
         errors = length(misses)
         going_on = (batch["context"][:, 1:, ELAPSED] > 0) * matched[:, :-1]
         turns = length((estimate.rel_rotmats - batch["rel_rotmats"]).flatten(-2))
-        strain = (estimate.rel_rotmats - torch.eye(3, device=gender.device)).square() * _stiffness().to(
+        strain = (estimate.rel_rotmats - torch.eye(3, device=gender.device)).square() * _stiffness(
             gender.device
         )
         return {
-            "joints": 10 * mean(errors, weights * errors.new_tensor(_EMPHASIS)),
+            "joints": 10 * mean(errors, weights * constant(_EMPHASIS, errors.device)),
             "jitter": 4 * mean(length(misses.diff(dim=1)), weights[:, 1:] * going_on[..., None]),
             "orientation": 0.25 * mean(turns[..., 0], posed),
             "pose": 0.8 * mean(turns[..., 1:].mean(-1), posed),

@@ -19,7 +19,7 @@ from ....perception.design import Design
 from ....perception.roi import ELAPSED, VOLUME_SHAPE, crop, farthest_first, roi_origin
 from ...training.losses import SMPL_LABELS, smpl_losses
 from ...training.task import Batch, Corpus, Loaded
-from ...training.tracks import Tracks, load_tracks
+from ..grid.tracks import Tracks, load_tracks
 from .windowed import WINDOW, Teacher, WindowedRecovery
 
 LAMBDA_SHAPE, LAMBDA_MOTION = 10.0, 500.0

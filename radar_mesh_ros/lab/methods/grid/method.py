@@ -1,0 +1,113 @@
+"""A method whose stage 2 learns from what its trained stage 1 extracts."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ....core.body.model import BodyModel
+from ....core.body.person import State
+from ....core.errors import ModelError
+from ....core.pose import Mount
+from ....io.recordings.scenes import Entry
+from ....perception.cloud import clean
+from ....perception.extractor import Extractor
+from ....perception.model import Manifest
+from ....perception.roi import VOLUME_SHAPE, Describer, Reflection
+from ....perception.views import Views
+from ...parallel import parallel_map
+from ...training.task import Corpus, Job, Task
+from ..default.augmentation import sparser
+from ..method import STAGE_1, Graph, Materials, Method
+from .tracks import extract_tracks, save_tracks
+
+
+class _Confidence(nn.Module):
+    """A segmenter that gives probabilities instead of log odds."""
+
+    def __init__(self, segmenter: nn.Module) -> None:
+        super().__init__()
+        self.segmenter = segmenter
+
+    def forward(self, *roi: Tensor) -> Tensor:
+        logits: Tensor = self.segmenter(*roi)
+        return logits.sigmoid()
+
+
+class _Step(nn.Module):
+    """Stage 2 on one frame, with its inputs and then its state as plain arguments."""
+
+    def __init__(self, recovery: Any, names: list[str]) -> None:
+        super().__init__()
+        self.recovery, self.names = recovery, names
+
+    def forward(self, *values: Tensor) -> tuple[Tensor, Tensor]:
+        return self.recovery.step(dict(zip(self.names, values, strict=False)), values[-1])
+
+
+class GridMethod(Method):
+    """Stage 1 learns from scenes, and stage 2 from the tracks that stage 1 then finds in them."""
+
+    @abstractmethod
+    def task(self, name: str, networks: Any, body: BodyModel) -> Task[Any]:
+        """A network's batches and losses: from a corpus of scenes in stage 1, and of tracks after it."""
+
+    def job(self, name: str, networks: nn.ModuleDict, materials: Materials) -> Job:
+        """See the base class."""
+        training, validation = (
+            materials.scenes(split) if name in STAGE_1 else self._tracks(materials, split)
+            for split in ("train", "validate")
+        )
+        return Job(self.task(name, networks, materials.body), training, validation, replayable=True)
+
+    def frozen(self, manifest: Manifest) -> tuple[str, ...]:
+        """Recordings seldom have empty rooms, so fine-tuning a stage 1 that works makes it see phantoms."""
+        proven = any(each.get("inherited") and each["origin"] == "real" for each in manifest.training_data)
+        return STAGE_1 if proven else ()
+
+    def graph(self, name: str, network: Any) -> Graph:
+        """See the base class."""
+        design, mount = self.design, Mount(1.0)
+        if name == "localiser":
+            views = Views(design, mount)(clean(np.zeros((0, 4), np.float32), mount, design), 0.1)
+            return Graph(network, {key: torch.tensor(value) for key, value in views.items()})
+        if name == "segmenter":
+            return Graph.batched(_Confidence(network), {"roi": torch.zeros(2, *VOLUME_SHAPE)})
+        nobody = Reflection(1, State.SEEN, 1.0, 0, np.ones(3, np.float32), np.zeros((6, 0), np.float32))
+        described = Describer(design)(nobody, mount)
+        inputs = {key: torch.tensor(np.stack([value] * 2)) for key, value in described.items()}
+        state = torch.zeros(2, network.state_size)
+        return Graph.batched(_Step(network, list(inputs)), inputs | {"state": state})
+
+    def _tracks(self, materials: Materials, split: str) -> Corpus[Path]:
+        """Run stage 1 over every scene of a split, once, as a robot would."""
+        team, design = materials.team, self.design
+        extractor = Extractor(materials.stage1(), Mount(1.0))
+
+        def extract(job: tuple[int, Entry, Path]) -> None:
+            index, entry, file = job
+            scene = entry.load()
+            if split == "train" and design.radar == "pseudo":
+                scene = sparser(scene, np.random.default_rng([materials.seed, index]))
+            save_tracks(extract_tracks(scene, extractor, design), file)
+
+        groups = []
+        for number, dataset in enumerate(materials.datasets):
+            folder = materials.folder / "tracks" / str(number) / split
+            jobs = [
+                (index, entry, folder / f"{entry.name}.npz")
+                for index, entry in enumerate(dataset.scenes(split))
+            ]
+            missing = [job for job in jobs[team.rank :: team.size] if not job[2].exists()]
+            list(parallel_map(extract, missing, "extract" if team.leads else "", processes=team.cores))
+            team.wait()
+            groups.append([file for _, _, file in jobs if file.stat().st_size])
+            if not groups[-1]:
+                raise ModelError(
+                    f"Stage 1 finds nobody in the {split} split of {dataset.path}. Train the localiser "
+                    "for more steps, in a new run."
+                )
+        return Corpus(groups, augmented=split == "train")
