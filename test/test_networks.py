@@ -19,11 +19,12 @@ from radar_mesh_ros.lab.training.quantisation import quantise
 from radar_mesh_ros.perception.cloud import clean
 from radar_mesh_ros.perception.design import Design
 from radar_mesh_ros.perception.extractor import Extractor
+from radar_mesh_ros.perception.methods import GRID_METHODS
 from radar_mesh_ros.perception.model import SHIPPED, Manifest, Model
 from radar_mesh_ros.perception.outputs import Estimate
-from radar_mesh_ros.perception.roi import CONTEXT_FLIP, POINT_FLIP, VOLUME_SHAPE, Describer, crop, roi_volume
+from radar_mesh_ros.perception.roi import CONTEXT_FLIP, POINT_FLIP, VOLUME_SHAPE, crop, roi_volume
 from radar_mesh_ros.perception.runtime import Runtime
-from radar_mesh_ros.perception.views import Views, brightest
+from radar_mesh_ros.perception.views import brightest
 
 PAPER = Design("paper", "tensor")
 
@@ -49,7 +50,7 @@ def as_torch(inputs):
 def test_onnx_equals_torch_in_stage_1(loaded, scene, frames):
     model, networks = loaded
     design = model.manifest.design
-    views = Views(design, scene.mount)
+    views = GRID_METHODS[design.preset].views(design, scene.mount)
     for frame in frames[:3]:
         cloud = clean(frame.points[:: 50 if design.radar == "points" else 1], scene.mount, design)
         inputs = views(cloud, 0.1)
@@ -90,7 +91,10 @@ def mean_with_the_mirrored(recovery, inputs):
 
 def test_streaming_in_onnx_equals_the_training_window_in_torch(loaded, scene, frames):
     model, networks = loaded
-    extractor, describe = Extractor(Model("vayyar")), Describer(model.manifest.design)
+    extractor, describe = (
+        Extractor(Model("vayyar")),
+        GRID_METHODS[model.manifest.design.preset].describer(model.manifest.design),
+    )
     inputs = [
         describe(found, scene.pose(0))
         for frame in frames[:12]

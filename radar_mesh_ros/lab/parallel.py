@@ -43,7 +43,7 @@ def _end_with_parent() -> None:
 
 
 def _start_worker(function: Callable[[Any], Any], items: Sequence[Any]) -> None:
-    global _work  # noqa: PLW0603
+    global _work
     _work = function, items
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     threading.Thread(target=_end_with_parent, daemon=True).start()

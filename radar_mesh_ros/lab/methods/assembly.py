@@ -19,7 +19,7 @@ _METHODS: dict[tuple[str, str], type[Method]] = {
 
 def method_of(design: Design, baseline: str = "") -> Method:
     """The method that makes models of a design, or the baseline that takes the place of its stage 2."""
-    ours = _METHODS[design.preset, getattr(design, "architecture", "grid")](design)
+    ours = _METHODS[design.preset, design.architecture](design)
     return BASELINES[baseline](ours) if baseline else ours
 
 

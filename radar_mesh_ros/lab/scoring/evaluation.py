@@ -49,16 +49,15 @@ class Scenes:
 
 def through_pipeline(model: str | Path, body_model: str = "") -> Reporter:
     """A model's reporter."""
-    pipeline = Pipeline(model, 0, body_model=body_model)
+    pipeline = Pipeline(model, body_model=body_model)
 
     def step(scene: Scene, index: int) -> Report:
         try:
-            return pipeline.step(scene.frame_points(index), scene.stamps[index])
+            return pipeline.step(scene.frame_points(index), scene.stamps[index], scene.pose(index))
         except FrameError as refusal:
             return refusal
 
     def reports(scene: Scene) -> list[Report]:
-        pipeline.mount = scene.mount
         pipeline.reset()
         return [step(scene, index) for index in range(len(scene))]
 

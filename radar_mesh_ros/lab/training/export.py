@@ -15,7 +15,7 @@ from ..parallel import parallel_map
 from ..scoring.evaluation import evaluate, report, scenes_of, through_pipeline
 from ..scoring.tally import COVERAGE, Tally
 from .onnx_export import write_model
-from .quantisation import quantise
+from .quantisation import CALIBRATION_FRAMES, quantise
 from .run import Run
 from .task import Corpus
 
@@ -58,7 +58,9 @@ def _fastest_that_holds(run: Run, exact: Path, int8: bool) -> tuple[Path, list[l
     if not int8 or not run.method.quantised:
         return exact, tallies
     training, rng = Corpus([dataset.scenes("train") for dataset in run.datasets]), np.random.default_rng(0)
-    entries = [training.draw(rng) for _ in range(min(_CALIBRATION_SCENES, run.frames // 24 + 1))]
+    entries = [
+        training.draw(rng) for _ in range(min(_CALIBRATION_SCENES, run.frames // CALIBRATION_FRAMES + 1))
+    ]
     scenes = parallel_map(lambda entry: entry.load(), entries)
     quantise(exact, quantised, scenes, run.plan.body_model)
     others = _validate(run, quantised)

@@ -21,8 +21,12 @@ from ...perception.extractor import Extractor
 from ...perception.model import Model
 from ...perception.recoverer import Recoverer
 from ...perception.runtime import Network, Runtime
+from .extraction import reflections_in
 
-_FRAMES, _EVERY = 24, 6
+CALIBRATION_FRAMES = 24
+"""From the start of each scene."""
+_EVERY = 6
+"""One in so many of a network's inputs is kept."""
 
 
 class _Tapped(Network):
@@ -52,10 +56,10 @@ def quantise(source: Path, folder: Path, scenes: Iterable[Scene], body_model: st
     model, sums = _TappedModel(source), {}
     extractor, recoverer = Extractor(model), Recoverer(model, body_model)
     for scene in scenes:
-        extractor.reset()
-        for index, frame in enumerate(itertools.islice(scene.frames(), _FRAMES)):
-            pose = scene.pose(index)
-            recoverer.step(extractor.step(frame.points, frame.stamp, pose), pose)
+        for index, reflections in enumerate(
+            reflections_in(scene, extractor, range(len(scene))[:CALIBRATION_FRAMES])
+        ):
+            recoverer.step(reflections, scene.pose(index))
     shutil.copytree(source, folder)
     logging.disable(logging.WARNING)  # It advises, on the root logger, steps that make no difference here.
     try:

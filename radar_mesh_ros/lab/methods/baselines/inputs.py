@@ -13,6 +13,7 @@ from ....perception.design import Design
 from ....perception.extractor import Extractor
 from ....perception.model import Model
 from ....perception.roi import farthest_first
+from ...training.extraction import reflections_in
 from ...training.task import Loaded, Sparse
 
 MIDDLE = (3.0, 0.0, 0.9)
@@ -38,15 +39,15 @@ class Feed:
 
     def frames(self, scene: Scene, wanted: range) -> Iterator[Encoded]:
         """Some successive frames, each encoded once."""
-        if self.extractor:
-            self.extractor.reset()
-        for index in range(max(wanted.start - _WARM_UP, 0) if self.extractor else wanted.start, wanted.stop):
-            points, reflected = scene.frame_points(index), None
-            if self.extractor:
-                people = self.extractor.step(points, scene.stamps[index], scene.pose(index))
-                reflected = np.hstack([np.zeros((6, 0), np.float32), *(person.rows for person in people)])
+        encode = self._voxels if self.dense else self._points
+        if not self.extractor:
+            yield from (encode(scene, scene.frame_points(index), None) for index in wanted)
+            return
+        frames = range(max(wanted.start - _WARM_UP, 0), wanted.stop)
+        for index, people in zip(frames, reflections_in(scene, self.extractor, frames), strict=True):
             if index in wanted:
-                yield (self._voxels if self.dense else self._points)(scene, points, reflected)
+                reflected = np.hstack([np.zeros((6, 0), np.float32), *(person.rows for person in people)])
+                yield encode(scene, scene.frame_points(index), reflected)
 
     def _voxels(self, scene: Scene, points: Floats, reflected: Floats | None) -> tuple[Ints, Floats]:
         """Flat places in (value, y, x, z), and the levels and then the confidences there."""

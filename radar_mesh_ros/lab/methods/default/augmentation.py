@@ -7,7 +7,8 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.grid import Grid
 from ....io.recordings.scenes import Scene
-from ....perception.roi import ELAPSED, POINT_FEATURES, VOLUME_SHAPE
+from ....perception.reflection import ELAPSED
+from ....perception.roi import POINT_FEATURES, VOLUME_SHAPE
 from ..grid.tracks import Tracks
 
 _DOPPLER = [POINT_FEATURES.index(name) for name in ("velocity", "has_velocity")]

@@ -13,7 +13,7 @@ from ....core.body.model import BodyModel
 from ....core.body.skeleton import JOINT
 from ....perception.design import Design
 from ....perception.outputs import Estimate
-from ....perception.roi import ELAPSED
+from ....perception.reflection import ELAPSED
 from ...training.losses import constant, length, mean, posed_joints, radius_loss, rest_joints
 from ...training.task import Batch, Corpus, Loaded
 from ..grid.tracks import Tracks, load_tracks

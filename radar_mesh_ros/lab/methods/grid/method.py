@@ -11,13 +11,14 @@ from torch import Tensor, nn
 from ....core.body.model import BodyModel
 from ....core.body.person import State
 from ....core.errors import ModelError
-from ....core.pose import Mount
+from ....core.pose import Mount, Pose
 from ....io.recordings.scenes import Entry
 from ....perception.cloud import clean
 from ....perception.extractor import Extractor
+from ....perception.methods import GRID_METHODS
 from ....perception.model import Manifest
-from ....perception.roi import VOLUME_SHAPE, Describer, Reflection
-from ....perception.views import Views
+from ....perception.reflection import Reflection
+from ....perception.roi import VOLUME_SHAPE
 from ...parallel import parallel_map
 from ...training.task import Corpus, Job, Task
 from ..default.augmentation import sparser
@@ -71,13 +72,14 @@ class GridMethod(Method):
     def graph(self, name: str, network: Any) -> Graph:
         """See the base class."""
         design, mount = self.design, Mount(1.0)
+        feeding = GRID_METHODS[design.preset]
         if name == "localiser":
-            views = Views(design, mount)(clean(np.zeros((0, 4), np.float32), mount, design), 0.1)
+            views = feeding.views(design, mount)(clean(np.zeros((0, 4), np.float32), mount, design), 0.1)
             return Graph(network, {key: torch.tensor(value) for key, value in views.items()})
         if name == "segmenter":
             return Graph.batched(_Confidence(network), {"roi": torch.zeros(2, *VOLUME_SHAPE)})
         nobody = Reflection(1, State.SEEN, 1.0, 0, np.ones(3, np.float32), np.zeros((6, 0), np.float32))
-        described = Describer(design)(nobody, mount)
+        described = feeding.describer(design)(nobody, Pose(mount))
         inputs = {key: torch.tensor(np.stack([value] * 2)) for key, value in described.items()}
         state = torch.zeros(2, network.state_size)
         return Graph.batched(_Step(network, list(inputs)), inputs | {"state": state})
@@ -85,7 +87,7 @@ class GridMethod(Method):
     def _tracks(self, materials: Materials, split: str) -> Corpus[Path]:
         """Run stage 1 over every scene of a split, once, as a robot would."""
         team, design = materials.team, self.design
-        extractor = Extractor(materials.stage1(), Mount(1.0))
+        extractor = Extractor(materials.stage1())
 
         def extract(job: tuple[int, Entry, Path]) -> None:
             index, entry, file = job

@@ -14,7 +14,8 @@ from ....core.errors import RecordingError
 from ....io.recordings.scenes import Entry, Scene
 from ....perception.cloud import clean
 from ....perception.design import Design
-from ....perception.views import Views, cell_centres
+from ....perception.methods import GRID_METHODS
+from ....perception.views import cell_centres
 from ...scoring.truth import mirrored
 from ...training.task import Batch, Corpus, Loaded, shuffled_batches
 from ..default.augmentation import sparser
@@ -76,7 +77,7 @@ class Localisation(SampledTask):
 
     def samples(self, scene: Scene, rng: np.random.Generator) -> Iterator[Batch]:
         """See the base class."""
-        grid, views = self.design.grid, Views(self.design, scene.mount)
+        grid, views = self.design.grid, GRID_METHODS[self.design.preset].views(self.design, scene.mount)
         cells = cell_centres(grid)
         pelvises = scene.mount.to_floor(scene.labels.joints[:, :, 0])
         enough = 10 if self.design.radar == "tensor" else 2
@@ -85,6 +86,8 @@ class Localisation(SampledTask):
         start = int(rng.integers(max(len(scene) - _EXCERPT_FRAMES, 1)))
         for frame in range(start, min(start + _EXCERPT_FRAMES, len(scene))):
             cloud = clean(scene.frame_points(frame), scene.mount, self.design)
+            if scene.placements is not None and frame > start:
+                views.move(scene.pose(frame - 1), scene.pose(frame))
             inputs = views(cloud, periods[frame])
             for person, (x, y, _) in enumerate(pelvises[:, frame].tolist()):
                 if grid.count_near(cloud.voxels, x, y, _BODY_RADIUS) >= enough:

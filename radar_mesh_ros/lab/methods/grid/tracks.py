@@ -16,9 +16,12 @@ from ....core.body.skeleton import MIRRORED, mirror_pose
 from ....core.files import replacing
 from ....io.recordings.scenes import Scene
 from ....perception.design import Design
+from ....perception.detection import Describer
 from ....perception.extractor import Extractor
-from ....perception.roi import CONTEXT_FLIP, POINT_FLIP, VOLUME_SHAPE, Describer
+from ....perception.methods import method_of
+from ....perception.roi import CONTEXT_FLIP, POINT_FLIP, VOLUME_SHAPE
 from ...scoring.truth import FLIP, Truth
+from ...training.extraction import reflections_in
 from ...training.task import Loaded, Sparse
 
 _MATCH_RADIUS = 0.6
@@ -79,11 +82,10 @@ def extract_tracks(scene: Scene, extractor: Extractor, design: Design) -> list[d
     if not len(truth.joints):
         return []
     velocities = scene.pelvis_velocities() @ scene.mount.rotation.T
-    describers: dict[int, Describer] = defaultdict(lambda: Describer(design))
+    describers: dict[int, Describer] = defaultdict(lambda: method_of(design).describer(design))
     tracks = defaultdict(list)
-    extractor.reset(scene.mount)
-    for index, frame in enumerate(scene.frames()):
-        for reflection in extractor.step(frame.points, frame.stamp):
+    for index, reflections in enumerate(reflections_in(scene, extractor, range(len(scene)))):
+        for reflection in reflections:
             if reflection.state == State.SEEN:
                 gaps = np.linalg.norm(
                     (truth.joints[:, index, 0] - scene.mount.to_floor(reflection.anchor))[:, :2], axis=1
@@ -99,7 +101,9 @@ def extract_tracks(scene: Scene, extractor: Extractor, design: Design) -> list[d
                     "posed": np.float32(truth.posed),
                     "matched": np.float32(gaps[person] < _MATCH_RADIUS),
                 }
-                tracks[reflection.id].append(describers[reflection.id](reflection, scene.mount) | labels)
+                tracks[reflection.id].append(
+                    describers[reflection.id](reflection, scene.pose(index)) | labels
+                )
     return [
         row for rows in tracks.values() if np.mean([row["matched"] for row in rows]) > 0.5 for row in rows
     ]

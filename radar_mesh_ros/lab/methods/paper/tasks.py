@@ -16,7 +16,8 @@ from ....core.body.rotations import to_rotvec
 from ....core.body.template import Skin, Template
 from ....core.errors import SettingError
 from ....perception.design import Design
-from ....perception.roi import ELAPSED, VOLUME_SHAPE, crop, farthest_first, roi_origin
+from ....perception.reflection import ELAPSED
+from ....perception.roi import VOLUME_SHAPE, crop, farthest_first, roi_origin
 from ...training.losses import SMPL_LABELS, smpl_losses
 from ...training.task import Batch, Corpus, Loaded
 from ..grid.tracks import Tracks, load_tracks

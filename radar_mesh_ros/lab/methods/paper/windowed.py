@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from ....core.body.rotations import to_rotvec
 from ....core.body.skeleton import BETAS, JOINTS, UPRIGHT
 from ....perception.design import Design
-from ....perception.roi import ELAPSED, VOLUME_SHAPE
+from ....perception.reflection import ELAPSED
+from ....perception.roi import VOLUME_SHAPE
 from ..blocks import conv3d, enlarge, mlp
 from .pointnet2 import PointNet2
 
