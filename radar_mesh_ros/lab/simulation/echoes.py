@@ -12,23 +12,11 @@ from torch import Tensor
 
 from ...core.arrays import Floats
 from ...core.body.skeleton import JOINTS
-from ...core.body.template import Template
-from .motion import Motion
+from .actors import Actor
 from .settings import Settings
 
 _KEPT_DIRECT, _KEPT_BOUNCED, _KEPT_GHOST = 288, 64, 48
 _SHADOW_BINS = 96
-
-
-@dataclass(frozen=True)
-class Actor:
-    """A body and its pose in each radar frame."""
-
-    template: Template
-    betas: Floats
-    """(beta,)."""
-    male: bool
-    motion: Motion
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.ndimage import convolve1d
 
 from ...core.arrays import Floats
 from ...core.body.model import OPEN_BODY
@@ -46,6 +47,9 @@ class Motion:
     def __len__(self) -> int:
         return len(self.pelvis)
 
+    def __getitem__(self, frames: slice) -> "Motion":
+        return Motion(self.rel_rotmats[frames], self.pelvis[frames])
+
     @property
     def seconds(self) -> float:
         """From the first frame to the last."""
@@ -61,6 +65,18 @@ class Motion:
             self.pelvis[before] + (self.pelvis[after] - self.pelvis[before]) * share[:, None],
         )
 
+    def sampled(self, times: Floats) -> "Motion":
+        """As `at`, but twice as fast, and approximate where a joint turns far in one frame."""
+        place = np.clip(times * RATE, 0, len(self) - 1)
+        before, after = np.floor(place).astype(int), np.ceil(place).astype(int)
+        share = (place - before).astype(np.float32)
+        mixed = self.rel_rotmats[before]
+        mixed += (self.rel_rotmats[after] - mixed) * share[:, None, None, None]
+        # One Newton step towards the nearest rotation.
+        rel_rotmats = 1.5 * mixed - 0.5 * (mixed @ (mixed.swapaxes(-1, -2).copy() @ mixed))
+        pelvis = self.pelvis[before] + (self.pelvis[after] - self.pelvis[before]) * share[:, None]
+        return Motion(rel_rotmats, pelvis)
+
     def mirrored(self) -> "Motion":
         """Left and right swapped."""
         return Motion(mirror_pose(self.rel_rotmats), self.pelvis * np.array([1, -1, 1], np.float32))
@@ -72,7 +88,11 @@ class Motion:
 
     def placed(self, frame: int, xy: Floats, heading: float) -> "Motion":
         """Moved so that at `frame` the pelvis is over (2,) `xy` [m] and faces `heading` [rad]."""
-        turn = yaw(heading - self.heading(frame))
+        return self.turned(frame, xy, heading - self.heading(frame))
+
+    def turned(self, frame: int, xy: Floats, angle: float) -> "Motion":
+        """Turned left by `angle` [rad], and moved so that at `frame` the pelvis is over (2,) `xy` [m]."""
+        turn = yaw(angle)
         rel_rotmats = self.rel_rotmats.copy()
         rel_rotmats[:, 0] = turn @ rel_rotmats[:, 0]
         pelvis = self.pelvis @ turn.T
@@ -101,3 +121,17 @@ class Motion:
 def ease(share: Floats) -> Floats:
     """0 to 1, starting and ending at rest."""
     return share * share * (3 - 2 * share)
+
+
+def smoothed(values: Floats, frames: int) -> Floats:
+    """(frame, channel) values under a Hann window of an odd number of frames, held beyond their ends."""
+    window = np.hanning(frames + 2)[1:-1]
+    return convolve1d(values, window / window.sum(), axis=0, mode="nearest")
+
+
+def drift(times: Floats, channels: int, period: float, rng: np.random.Generator) -> Floats:
+    """(frame, channel) smooth noise of about unit spread, drawn anew every `period` seconds."""
+    knot, share = np.divmod((times - times[0]) / period + rng.random(), 1)
+    knots = rng.standard_normal((int(knot[-1]) + 2, channels))
+    before, after = knots[knot.astype(int)], knots[knot.astype(int) + 1]
+    return before + (after - before) * ease(share)[:, None]

@@ -10,8 +10,10 @@ from ...core.body.rotations import to_matrix, yaw
 from ...core.body.skeleton import JOINT, JOINTS, UPRIGHT, pose_body
 from .motion import FEET, RATE, Motion, ease, mannequin, sole_depth
 
-Pose = dict[str, float]
-"""Angles in degrees that differ from `_STANDING`. A limb angle without a side sets both."""
+Angles = dict[str, float]
+"""A pose: the angles in degrees that differ from `STANDING`. A limb angle without a side sets both."""
+Keys = list[tuple[float, Angles]]
+"""Poses, each reached the given seconds after the one before."""
 
 _LIMB = {
     "raise": 10.0,  # upper arm: 0 hangs, 90 is level, 180 points up
@@ -25,22 +27,30 @@ _LIMB = {
 _TRUNK = ("bend", "lean", "turn", "look", "pitch", "roll")
 _STRIDE_SECONDS = 1.15
 _SIDES = (("left", 1), ("right", -1))
-_STANDING = {f"{side}_{name}": angle for name, angle in _LIMB.items() for side, _ in _SIDES}
-_STANDING |= dict.fromkeys(_TRUNK, 0.0)
+STANDING = {f"{side}_{name}": angle for name, angle in _LIMB.items() for side, _ in _SIDES}
+STANDING |= dict.fromkeys(_TRUNK, 0.0)
+STANDING |= {"spin": 0.0, "above": 0.0}  # about the vertical, and metres from the floor: a bed or a jump
+_UNSIDED = {name: name.split("_")[-1] for name in STANDING}
 
 
 def _about(axis: int, angles: Floats) -> Floats:
-    return to_matrix(np.outer(angles, np.eye(3)[axis]).astype(np.float32))
+    """(frame, 3, 3) rotations by (frame,) angles [rad] about the x (0), y (1) or z (2) axis."""
+    first, second = (axis + 1) % 3, (axis + 2) % 3
+    rotations = np.zeros((len(angles), 3, 3), np.float32)
+    rotations[:, axis, axis] = 1
+    rotations[:, first, first] = rotations[:, second, second] = np.cos(angles)
+    rotations[:, second, first] = np.sin(angles)
+    rotations[:, first, second] = -rotations[:, second, first]
+    return rotations
 
 
-def _animate(degrees: dict[str, Floats]) -> Motion:
-    """A grounded motion from (frame,) values of every angle in `_STANDING`."""
+def animate(degrees: dict[str, Floats]) -> Motion:
+    """A grounded motion from (frame,) values of every angle in `STANDING`."""
     angle = {name: np.radians(values) for name, values in degrees.items()}
     rel: Floats = np.tile(np.eye(3, dtype=np.float32), (len(angle["bend"]), JOINTS, 1, 1))
-    rel[:, 0] = UPRIGHT @ _about(0, angle["pitch"]) @ _about(2, angle["roll"])
-    for name in ("spine1", "spine2", "spine3"):
-        third = [angle[part] / 3 for part in ("bend", "turn", "lean")]
-        rel[:, JOINT[name]] = to_matrix(np.stack(third, 1))
+    rel[:, 0] = UPRIGHT @ _about(1, angle["spin"]) @ _about(0, angle["pitch"]) @ _about(2, angle["roll"])
+    third = to_matrix(np.stack([angle[part] / 3 for part in ("bend", "turn", "lean")], 1))
+    rel[:, [JOINT[name] for name in ("spine1", "spine2", "spine3")]] = third[:, None]
     rel[:, JOINT["head"]] = _about(1, angle["look"])
     for side, sign in _SIDES:
         lift, aim, twist, elbow, hip, spread, knee = (angle[f"{side}_{name}"] for name in _LIMB)
@@ -58,7 +68,7 @@ def _animate(degrees: dict[str, Floats]) -> Motion:
     joints = pose_body(rel, np.broadcast_to(rest, rel.shape[:-1]))[1]
     clearance = np.minimum(sole_depth(rest), 0.09)
     pelvis = np.zeros((len(rel), 3), np.float32)
-    pelvis[:, 2] = (clearance - joints[..., 2]).max(1)
+    pelvis[:, 2] = (clearance - joints[..., 2]).max(1) + degrees["above"]
     # The lower foot stays where it is, and the body moves over it.
     ankles = joints[:, FEET[:2]]
     planted = np.exp(-(ankles[..., 2:] - ankles[..., 2:].min(1, keepdims=True)) / 0.01)
@@ -67,21 +77,23 @@ def _animate(degrees: dict[str, Floats]) -> Motion:
     return Motion(rel, pelvis)
 
 
-def _angles(keys: Sequence[tuple[float, Pose]]) -> dict[str, Floats]:
-    rows = [
-        np.array([pose.get(name, pose.get(name.split("_")[-1], rest)) for name, rest in _STANDING.items()])
-        for _, pose in keys
-    ]
+def angle_row(pose: Angles) -> Floats:
+    """(angle,) a pose's value for everything in `STANDING`."""
+    return np.array([pose.get(name, pose.get(_UNSIDED[name], rest)) for name, rest in STANDING.items()])
+
+
+def _angles(keys: Sequence[tuple[float, Angles]]) -> dict[str, Floats]:
+    rows = [angle_row(pose) for _, pose in keys]
     parts = [
         start + np.outer(ease(np.linspace(0, 1, max(round(seconds * RATE), 1), endpoint=False)), end - start)
         for (seconds, _), (start, end) in zip(keys[1:], pairwise(rows), strict=True)
     ]
-    return dict(zip(_STANDING, np.concatenate(parts).T, strict=True))
+    return dict(zip(STANDING, np.concatenate(parts).T, strict=True))
 
 
-def keyframes(keys: Sequence[tuple[float, Pose]]) -> Motion:
+def keyframes(keys: Sequence[tuple[float, Angles]]) -> Motion:
     """Move through poses, each reached the given seconds after the one before."""
-    return _animate(_angles(keys))
+    return animate(_angles(keys))
 
 
 def walk(seconds: float, turn: float = 0.0, swing: float = 20.0) -> Motion:
@@ -96,16 +108,16 @@ def walk(seconds: float, turn: float = 0.0, swing: float = 20.0) -> Motion:
         angles[f"{side}_raise"] = np.hypot(out, ahead)
         angles[f"{side}_aim"] = np.degrees(np.arctan2(ahead, out))
         angles[f"{side}_elbow"] = 22 - 10 * forward
-    straight = _animate(angles)
+    straight = animate(angles)
     turns = yaw(turn * ease(np.linspace(0, 1, len(straight))))
     straight.rel_rotmats[:, 0] = turns @ straight.rel_rotmats[:, 0]
     steps = turns @ np.diff(straight.pelvis, axis=0, prepend=0)[..., None]
     return Motion(straight.rel_rotmats, np.cumsum(steps[..., 0], 0, np.float32))
 
 
-def _random_arms(rng: np.random.Generator) -> Pose:
+def random_arms(rng: np.random.Generator) -> Angles:
     """One arm or both reach, point, wave, lift or hold something."""
-    pose: Pose = {}
+    pose: Angles = {}
     for prefix in [[""], [""], ["left_"], ["right_"], ["left_", "right_"]][rng.integers(5)]:
         lift = rng.uniform(10, 170)
         pose[f"{prefix}raise"] = lift
@@ -115,7 +127,7 @@ def _random_arms(rng: np.random.Generator) -> Pose:
     return pose
 
 
-def _random_stance(rng: np.random.Generator) -> Pose:
+def _random_stance(rng: np.random.Generator) -> Angles:
     depth = rng.uniform(0.4, 1)
     near, far = rng.permutation(["left", "right"])
     squat = {"hip": 125 * depth, "knee": 125 * depth, "pitch": 25 * depth, "spread": 12}
@@ -125,7 +137,7 @@ def _random_stance(rng: np.random.Generator) -> Pose:
     seat = {"hip": rng.uniform(65, 95), "knee": rng.uniform(60, 105), "bend": rng.uniform(-5, 35)}
     limits = {"hip": (-20, 90), "knee": (0, 90), "spread": (0, 35)}
     raised_leg = {f"{near}_{name}": rng.uniform(*span) for name, span in limits.items()}
-    stances: list[tuple[float, Pose]] = [
+    stances: list[tuple[float, Angles]] = [
         (8, wide),
         (2, squat),
         (3, seat | {"spread": 8}),
@@ -143,15 +155,15 @@ def _random_stance(rng: np.random.Generator) -> Pose:
 
 def improvise(seconds: float, rng: np.random.Generator) -> Motion:
     """Gesture, exercise, sit, bend, fall or stand quite still, without walking away."""
-    stance, arms = _random_stance(rng), _random_arms(rng)
-    keys: list[tuple[float, Pose]] = [(0, stance if rng.random() < 0.5 else {})]
+    stance, arms = _random_stance(rng), random_arms(rng)
+    keys: Keys = [(0, stance if rng.random() < 0.5 else {})]
     repeating = rng.random() < 0.4
     while sum(time for time, _ in keys) < seconds:
         if repeating:
             pose = (stance | arms) if len(keys) % 2 else {}
         else:
             stance = _random_stance(rng) if rng.random() < 0.3 else stance
-            pose = stance | (_random_arms(rng) if rng.random() < 0.7 else {})
+            pose = stance | (random_arms(rng) if rng.random() < 0.7 else {})
         sway = {name: pose.get(name, 0) + rng.normal(0, 3) for name in _TRUNK}
         keys.append((rng.uniform(0.6, 1.8), pose | sway))
         if rng.random() < 0.15:
@@ -161,12 +173,12 @@ def improvise(seconds: float, rng: np.random.Generator) -> Motion:
 
 def greeting() -> Motion:
     """The built-in scene's motion: walk in, wave, reach, squat, and walk back to the start."""
-    wave: Pose = {"right_raise": 100, "right_aim": 15, "right_twist": 85, "lean": -4}
-    reach: Pose = {"left_raise": 90, "left_aim": 60, "left_elbow": 5, "bend": 12, "turn": -10}
-    squat: Pose = {"hip": 115, "knee": 110, "pitch": 25, "spread": 12, "raise": 100, "aim": 85}
+    wave: Angles = {"right_raise": 100, "right_aim": 15, "right_twist": 85, "lean": -4}
+    reach: Angles = {"left_raise": 90, "left_aim": 60, "left_elbow": 5, "bend": 12, "turn": -10}
+    squat: Angles = {"hip": 115, "knee": 110, "pitch": 25, "spread": 12, "raise": 100, "aim": 85}
     waving = [(0.4, wave | {"right_elbow": elbow, "turn": elbow / 15}) for elbow in (35, 95) * 2]
-    start: list[tuple[float, Pose]] = [(0, {}), (0.5, {}), (0.7, wave | {"right_elbow": 90})]
-    rest: list[tuple[float, Pose]] = [(0.7, {}), (0.9, reach), (0.9, {}), (1.2, squat), (1.2, {})]
+    start: Keys = [(0, {}), (0.5, {}), (0.7, wave | {"right_elbow": 90})]
+    rest: Keys = [(0.7, {}), (0.9, reach), (0.9, {}), (1.2, squat), (1.2, {})]
     leaving = walk(2.3, np.pi, swing=12).then(walk(1.9)).then(walk(2.3, np.pi, swing=12))
     motion = walk(2.3).then(keyframes([*start, *waving, *rest])).then(leaving)
     gap = np.linspace(0, motion.pelvis[-1] - motion.pelvis[0], len(motion), dtype=np.float32)

@@ -7,13 +7,12 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats
 from ...core.body.model import BodyModel
-from ...core.body.rotations import to_rotvec
-from ...core.body.skeleton import BETAS, JOINTS, pose_body
 from ...core.grid import Grid
-from ...io.recordings.scenes import Labels, Scene
-from .echoes import Actor, Room
+from ...io.recordings.scenes import Scene
+from .actors import Actor, cast, labels_of
+from .echoes import Room
 from .imaging import ImagingRadar
-from .motion import Motion, mannequin, sole_depth
+from .motion import Motion
 from .settings import Settings
 from .sparse import SparseRadar
 
@@ -65,14 +64,7 @@ class Stage:
 
     def cast(self, motion: Motion, rng: np.random.Generator) -> Actor:
         """A random adult to perform a motion, with the path scaled to their legs."""
-        male = bool(rng.integers(2))
-        template = self.body.template(male)
-        betas = rng.normal(0, 1, BETAS).clip(-2.3, 2.3).astype(np.float32)
-        scale = sole_depth(template.rest_joints(betas))[0] / sole_depth(mannequin().rest)[0]
-        middle = motion.pelvis[len(motion) // 2] * np.array([1, 1, 0], np.float32)
-        return Actor(
-            template, betas, male, Motion(motion.rel_rotmats, middle + (motion.pelvis - middle) * scale)
-        )
+        return cast(self.body, motion, rng)
 
     def record(
         self,
@@ -88,17 +80,5 @@ class Stage:
         radar = ImagingRadar(room, Grid()) if self.radar == "tensor" else SparseRadar(room)
         frames = radar.render(room.echoes(actors, clutter))
         mount = settings.mount
-        joints, rotvecs = np.zeros((2, len(actors), len(stamps), JOINTS, 3), np.float32)
-        for index, actor in enumerate(actors):
-            rel_rotmats = actor.motion.rel_rotmats.copy()
-            rel_rotmats[:, 0] = mount.rotation.T @ rel_rotmats[:, 0]
-            rest = np.broadcast_to(actor.template.rest_joints(actor.betas), rel_rotmats.shape[:-1])
-            joints[index] = pose_body(rel_rotmats, rest)[1] + mount.to_sensor(actor.motion.pelvis)[:, None]
-            rotvecs[index] = to_rotvec(rel_rotmats)
-        labels = Labels(
-            joints,
-            rotvecs=rotvecs,
-            betas=np.array([actor.betas for actor in actors], np.float32).reshape(-1, BETAS),
-            gender=np.array([actor.male for actor in actors], np.float32),
-        )
+        labels = labels_of(actors, mount, len(stamps))
         return Scene.of(stamps, frames, mount, labels, self.tags | tags)

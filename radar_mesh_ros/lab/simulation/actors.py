@@ -1,0 +1,67 @@
+"""Bodies that perform motions, and the truth about them as a sensor would label it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.body.model import BodyModel
+from ...core.body.rotations import to_rotvec, yaw
+from ...core.body.skeleton import BETAS, JOINTS, pose_body
+from ...core.body.template import Template
+from ...core.pose import Mount
+from ...io.recordings.scenes import Labels
+from .motion import Motion, mannequin, sole_depth
+
+_MAX_BETA = 2.3
+
+
+@dataclass(frozen=True)
+class Actor:
+    """A body and its pose in each radar frame."""
+
+    template: Template
+    betas: Floats
+    """(beta,)."""
+    male: bool
+    motion: Motion
+    """In the world."""
+
+
+def cast(body: BodyModel, motion: Motion, rng: np.random.Generator, keep_path: bool = False) -> Actor:
+    """A random adult to perform a motion. The path is scaled to their legs, unless `keep_path`."""
+    male = bool(rng.integers(2))
+    template = body.template(male)
+    betas = rng.normal(0, 1, BETAS).clip(-_MAX_BETA, _MAX_BETA).astype(np.float32)
+    scale = sole_depth(template.rest_joints(betas))[0] / sole_depth(mannequin().rest)[0]
+    centre = motion.pelvis if keep_path else motion.pelvis[len(motion) // 2]
+    centre = centre * np.array([1, 1, 0], np.float32)
+    return Actor(template, betas, male, Motion(motion.rel_rotmats, centre + (motion.pelvis - centre) * scale))
+
+
+def to_floor_frames(xyz: Floats, placements: Floats | None) -> Floats:
+    """Move (frame, point, 3) world positions into each frame's floor frame, given `Scene.placements`."""
+    if placements is None:
+        return xyz
+    origins = (placements * (1, 1, 0)).astype(np.float32)
+    return (xyz - origins[:, None]) @ yaw(placements[:, 2])
+
+
+def labels_of(actors: Sequence[Actor], mount: Mount, frames: int, placements: Floats | None = None) -> Labels:
+    """The actors' joints and parameters in the frame of a sensor, which moves if it has `placements`."""
+    joints, rotvecs = np.zeros((2, len(actors), frames, JOINTS, 3), np.float32)
+    rotation = mount.rotation if placements is None else yaw(placements[:, 2]) @ mount.rotation
+    for index, actor in enumerate(actors):
+        rel_rotmats = actor.motion.rel_rotmats.copy()
+        rel_rotmats[:, 0] = rotation.swapaxes(-1, -2) @ rel_rotmats[:, 0]
+        rest = np.broadcast_to(actor.template.rest_joints(actor.betas), rel_rotmats.shape[:-1])
+        pelvis = mount.to_sensor(to_floor_frames(actor.motion.pelvis[:, None], placements)[:, 0])
+        joints[index] = pose_body(rel_rotmats, rest)[1] + pelvis[:, None]
+        rotvecs[index] = to_rotvec(rel_rotmats)
+    return Labels(
+        joints,
+        rotvecs=rotvecs,
+        betas=np.array([actor.betas for actor in actors], np.float32).reshape(-1, BETAS),
+        gender=np.array([actor.male for actor in actors], np.float32),
+    )
