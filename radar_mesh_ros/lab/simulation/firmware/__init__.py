@@ -1,0 +1,1 @@
+"""A sparse radar, simulated through the steps of its firmware. It needs only NumPy."""
