@@ -10,7 +10,10 @@ NODES = {
     "tensor_publisher": ("publisher", "PublisherNode"),
     "reflection_extractor": ("extraction", "ExtractionNode"),
     "mesh_recovery": ("recovery", "RecoveryNode"),
+    "people_fusion": ("fusion", "FusionNode"),
     "speed_limiter": ("speed_limiter", "SpeedLimiter"),
+    "moveit_bridge": ("moveit_bridge", "MoveItBridge"),
+    "hri_bridge": ("hri_bridge", "HriBridge"),
 }
 
 
@@ -26,7 +29,13 @@ def main(name: str) -> int:
     return reporting(run)
 
 
-tensor_publisher, reflection_extractor, mesh_recovery, speed_limiter = (partial(main, name) for name in NODES)
+tensor_publisher = partial(main, "tensor_publisher")
+reflection_extractor = partial(main, "reflection_extractor")
+mesh_recovery = partial(main, "mesh_recovery")
+people_fusion = partial(main, "people_fusion")
+speed_limiter = partial(main, "speed_limiter")
+moveit_bridge = partial(main, "moveit_bridge")
+hri_bridge = partial(main, "hri_bridge")
 
 if __name__ == "__main__":
     sys.exit(main(sys.argv[1]))
