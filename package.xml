@@ -23,7 +23,7 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- Optional: moveit_msgs for moveit_bridge, hri_msgs for hri_bridge. Each node names what it lacks. -->
+  <!-- Optional: moveit_msgs for moveit_bridge, hri_msgs for hri_bridge, nav2_bringup for nav2.launch.py. -->
 
   <!-- onnxruntime, rosbags, isal, lmdb, lz4, zstandard and websockets come from pip: see the README. -->
   <exec_depend>python3-h5py</exec_depend>
@@ -33,6 +33,7 @@
   <exec_depend>python3-psutil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
+  <exec_depend>python3-threadpoolctl</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
 
   <test_depend>launch_pytest</test_depend>

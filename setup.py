@@ -28,7 +28,9 @@ RUN = [
     "pillow>=9.0",
     "psutil>=5.9",
     "pyserial>=3.5",
+    "ruamel.yaml>=0.17.16",
     "scipy>=1.8",
+    "threadpoolctl>=3.1",
     "tqdm>=4.57",
     "websockets>=15",
     "zstandard>=0.17",
@@ -39,9 +41,9 @@ ROS_WHEELS = [
     *(f"ros-{name}==5.3.6" for name in ("sensor-msgs", "visualization-msgs", "diagnostic-msgs", "std-srvs")),
 ]
 TRAIN = ["torch>=2.6", "onnx>=1.16", "onnxscript>=0.2", "safetensors", "tensorboard"]
-VIEW = ["viser>=1.0.20"]
+VIEW: list[str] = []  # The browser view needs nothing more. Installs that name this extra go on working.
 TEST = ["pytest>=7", "pytest-xdist", "hypothesis", "pyyaml"]
-DEVELOP = ["smplx==0.1.28", "selenium", "ruff", "mypy", "import-linter", "uv"]
+DEVELOP = ["smplx==0.1.28", "bvhio", "selenium", "ruff", "mypy", "import-linter", "uv"]
 
 setup(
     name=NAME,
@@ -51,7 +53,15 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     package_data={
-        NAME: ["py.typed", "body/data/*", "data/NOTICE", "data/*.npz", "data/ti/*", "data/models/*/*"]
+        NAME: [
+            "py.typed",
+            "body/data/*",
+            "data/NOTICE",
+            "data/*.npz",
+            "data/ti/*",
+            "data/models/*/*",
+            "views/browser/page/*",
+        ]
     },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
@@ -64,7 +74,7 @@ setup(
         "ros": ROS_WHEELS,
         "train": TRAIN,
         "view": VIEW,
-        "dev": [*TRAIN, *VIEW, *TEST, *DEVELOP],
+        "dev": [*TRAIN, *TEST, *DEVELOP],
         "test": TEST,
     },
     entry_points={

@@ -31,6 +31,12 @@ settings.load_profile("seeded")
 DATA = Path(os.environ.get("RADAR_MESH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "rig" in item.fixturenames:
+            item.add_marker(pytest.mark.nodes)
+
+
 def lacking(what):
     """Skip on a developer's machine. CI must have everything, or it would pass without testing."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")

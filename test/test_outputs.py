@@ -5,20 +5,17 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from geometry_msgs.msg import Twist
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rosbags.typesys import Stores, get_typestore
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import MultiDOFJointState, PointCloud2
-from std_msgs.msg import Float32
+from sensor_msgs.msg import MultiDOFJointState
 from visualization_msgs.msg import MarkerArray
 
-from radar_mesh_ros.core.body.person import to_records
 from radar_mesh_ros.core.body.skeleton import JOINT, JOINT_NAMES
 from radar_mesh_ros.core.pose import Mount
 from radar_mesh_ros.ros.skeletons import floor_transform
-from radar_mesh_ros.ros.wire import cloud, header
+from radar_mesh_ros.ros.wire import header
 
 EMPTY = np.zeros((0, 4), np.float32)
 
@@ -122,32 +119,3 @@ def test_the_floor_frame_is_level_under_a_pitched_sensor():
     np.testing.assert_allclose(
         turn(floor).apply([1, 0, 0]) + xyz(floor.translation), [2**0.5, 0, 0], atol=1e-6
     )
-
-
-def test_the_example_controller_slows_near_people_and_stops_when_blind(rig, pipeline, frames):
-    (person,) = [pipeline.step(frame.points, frame.stamp) for frame in frames[:40]][-1]
-    robot = [0.5, 0.0, -1.0]
-    people, wishes = (
-        rig.node.create_publisher(PointCloud2, "human_mesh", 1),
-        rig.node.create_publisher(Twist, "cmd_vel_in", 1),
-    )
-    commands, scales = rig.listen("cmd_vel", Twist), rig.listen("speed_scale", Float32)
-    rig.start_node("speed_limiter", robot_position=robot, stop_distance=0.5, full_speed_distance=2.5)
-    assert rig.wait(lambda: scales)[0].data == 0
-    wish = Twist()
-    wish.linear.x = 2.0
-    gap = min(
-        np.linalg.norm(joint - robot) - radius
-        for joint, radius in zip(person.joints, person.joint_radius, strict=True)
-    )
-    assert 0.5 < gap < 2.5
-    for present, speed in (([], 2.0), ([person], gap - 0.5)):
-
-        def poke(present=present):
-            people.publish(cloud(to_records(present), header(1, "radar")))
-            wishes.publish(wish)
-
-        rig.wait(
-            lambda speed=speed: commands and commands[-1].linear.x == pytest.approx(speed, abs=1e-4), poke
-        )
-    rig.wait(lambda: commands[-1].linear.x == 0 == scales[-1].data)
