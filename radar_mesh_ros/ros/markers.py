@@ -13,9 +13,12 @@ from ..core.arrays import Floats
 from ..core.body.person import Person, State
 from ..core.body.skeleton import BONES, JOINT
 from ..core.pose import Mount
+from ..views.captions import label
 from ..views.palette import person_colour
 
 _PARTS = ("mesh", "skeleton", "label")
+_LABEL_HEIGHT = 0.35
+"""Above the head joint [m]."""
 _PLACEHOLDER = (1e300, 0.0, -1e300)
 _ONE_POINT = struct.pack("=I", 1) + struct.pack("=3d", *_PLACEHOLDER)
 
@@ -85,7 +88,11 @@ class MarkerWriter:
             )
             for part, (kind, scale, colour, points) in zip(_PARTS, looks, strict=True)
         ]
-        x, y, z = (person.joints[JOINT["head"]] + 0.35 * mount.rotation[2]).tolist()
-        markers[2].pose.position = Point(x=x, y=y, z=z)
-        markers[2].text = f"{person.id} (held)" if held else str(person.id)
+        *_, caption = markers
+        up = mount.rotation[2]
+        x, y, z = (person.joints[JOINT["head"]] + _LABEL_HEIGHT * up).tolist()
+        caption.pose.position = Point(x=x, y=y, z=z)
+        caption.text = label(person)
+        if person.fallen:
+            caption.color = ColorRGBA(r=1.0, g=0.2, b=0.2, a=1.0)
         return markers

@@ -1,1 +1,1 @@
-"""Pictures of radar and bodies that need no display."""
+"""Radar and bodies for people to look at: in a terminal, a GIF or a browser."""

@@ -6,6 +6,10 @@ import numpy as np
 
 from ..core.arrays import Floats, Ints
 
+SPARSE = 300
+"""A frame with no more points than this is drawn whole, in larger dots."""
+_FARTHEST = 100.0
+"""[m]."""
 _HEAT = np.array([(20, 30, 110), (20, 120, 230), (60, 220, 190), (245, 225, 60), (235, 60, 35)])
 
 
@@ -14,10 +18,10 @@ def person_colour(identity: int) -> tuple[float, float, float]:
     return colorsys.hsv_to_rgb((0.95 + identity * 0.618) % 1, 0.55, 1.0)
 
 
-def strongest(points: Floats) -> Floats:
-    """At most 6,000 of `Frame.points` that can be drawn, weakest first."""
-    points = points[(np.abs(points[:, :3]) < 100).all(1) & np.isfinite(points[:, 3])]
-    return points[points[:, 3].argsort()[-6000:]]
+def strongest(points: Floats, most: int = 6000) -> Floats:
+    """No more than `most` of `Frame.points` that can be drawn, weakest first."""
+    points = points[(np.abs(points[:, :3]) < _FARTHEST).all(1) & np.isfinite(points[:, 3])]
+    return points[points[:, 3].argsort()[-most:]]
 
 
 def rank_colours(count: int) -> Ints:

@@ -1,5 +1,6 @@
 """Square pictures of points and bodies on the floor."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,34 +10,62 @@ from ..core.arrays import Bools, Floats
 from ..core.body.person import Person, State
 from ..core.body.skeleton import JOINT, JOINT_NAMES, JOINTS, PARENTS
 from ..core.pose import Mount
-from .palette import person_colour, rank_colours
+from .captions import label
+from .palette import SPARSE, person_colour, rank_colours
 
 _SIZE = 360
-_BACKGROUND, _LINES, _TEXT = (16, 18, 24), (52, 56, 68), (205, 208, 215)
+_BACKGROUND = (16, 18, 24)
+_LINES = (52, 56, 68)
+_TEXT = (205, 208, 215)
+_FOCAL = 1.6
+"""In widths of the picture."""
+_EYE = np.array([-4.6, -1.7, 1.0])
+"""From what the camera looks at, when it is nearest [m]."""
+_WAIST = 0.95
+_ELBOW_ROOM = 0.6
+"""Kept in the picture beyond the farthest pelvis [m]."""
+_FLOOR_MARGIN = 2
+_LARGEST_FLOOR = 20
+"""From the middle of the drawn floor to its side [m]."""
 
 
 class Camera:
-    """Looks at a spot on the floor from behind the radar, a little to its right and above."""
+    """Looks at a spot on the floor from behind the radar, a little to its right and above.
 
-    def __init__(self, spot: Floats) -> None:
-        target = np.array([spot[0], spot[1], 0.95])
-        self.eye = target + np.array([-4.6, -1.7, 1.0])
+    It stands far enough back to see whoever is within `reach` [m] of the spot.
+    """
+
+    def __init__(self, spot: Floats, reach: float = 0.0) -> None:
+        self.spot = spot
+        self.reach = reach
+        target = np.array([spot[0], spot[1], _WAIST])
+        needed = (reach + _ELBOW_ROOM) * math.hypot(1, 2 * _FOCAL)
+        self.eye = target + _EYE * max(1.0, needed / float(np.linalg.norm(_EYE)))
         ahead = (target - self.eye) / np.linalg.norm(target - self.eye)
         right = np.cross(ahead, [0, 0, 1]) / np.hypot(*ahead[:2])
         self._axes = np.stack([right, np.cross(ahead, right), ahead], 1)
+
+    @classmethod
+    def around(cls, pelvises: Sequence[Floats]) -> "Camera":
+        """One that has all of these (3,) places [m, floor frame] in its picture."""
+        places = np.reshape(pelvises, (-1, 3))[:, :2] if len(pelvises) else np.array([[3.0, 0.0]])
+        middle = (places.min(0) + places.max(0)) / 2
+        return cls(middle, float(np.linalg.norm(places - middle, axis=1).max()))
 
     def __call__(self, xyz: Floats) -> tuple[Floats, Floats]:
         """(..., 2) pixels and (...) depths [m] of (..., 3) positions [m, floor frame]."""
         seen = (xyz - self.eye) @ self._axes
         depth = np.maximum(seen[..., 2], 0.3)
-        return _SIZE * (0.5 + 1.6 * seen[..., :2] / depth[..., None]), depth
+        return _SIZE * (0.5 + _FOCAL * seen[..., :2] / depth[..., None]), depth
 
 
 def panel(camera: Camera, title: str) -> tuple[Image.Image, ImageDraw.ImageDraw]:
-    """An empty floor."""
+    """An empty floor of one-metre squares."""
     image = Image.new("RGB", (_SIZE, _SIZE), _BACKGROUND)
     draw = ImageDraw.Draw(image)
-    corners = np.stack(np.meshgrid(np.arange(1, 7), np.arange(-3, 4), [0]), -1)[:, :, 0].astype(float)
+    half = min(math.ceil(camera.reach), _LARGEST_FLOOR) + _FLOOR_MARGIN
+    x, y = (np.round(value) + np.arange(-half, half + 1) for value in camera.spot[:2])
+    corners = np.stack(np.meshgrid(x, y, [0.0]), -1)[:, :, 0]
     for line in (*corners, *corners.swapaxes(0, 1)):
         pixels, depths = camera(line)
         draw.line(pixels[depths > 1].ravel().tolist() or [0, 0], _LINES)
@@ -46,7 +75,7 @@ def panel(camera: Camera, title: str) -> tuple[Image.Image, ImageDraw.ImageDraw]
 
 def draw_points(draw: ImageDraw.ImageDraw, camera: Camera, points: Floats, mount: Mount) -> None:
     """Points as `strongest` orders them."""
-    radius = 1 if len(points) > 300 else 3
+    radius = 1 if len(points) > SPARSE else 3
     colours = rank_colours(len(points)).tolist()
     for (x, y), colour in zip(camera(mount.to_floor(points[:, :3]))[0].tolist(), colours, strict=True):
         draw.ellipse((x - radius, y - radius, x + radius, y + radius), tuple(colour))
@@ -78,8 +107,11 @@ def draw_bones(draw: ImageDraw.ImageDraw, camera: Camera, joints: Floats, known:
 
 
 def draw_people(draw: ImageDraw.ImageDraw, camera: Camera, people: Sequence[Person], mount: Mount) -> None:
-    """The farthest first. Those who are held are dim."""
-    for person in sorted(people, key=lambda person: -person.x):
+    """The farthest first, each under their id and posture. Those who are held are dim."""
+    for person in sorted(people, key=lambda person: -float(camera(mount.to_floor(person.joints[0]))[1])):
+        x, y = camera(mount.to_floor(person.joints) + np.array([0, 0, 0.25]))[0].T
+        text = label(person)
+        draw.text((x[0] - draw.textlength(text) / 2, y.min() - 12), text, _TEXT)
         if person.body is None:
             draw_bones(draw, camera, mount.to_floor(person.joints), np.ones(JOINTS, bool))
         else:

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ...core.body.person import RECORD, to_records
     from ...core.files import replacing
-    from ...core.pose import choose_mount
+    from ...core.pose import Pose, choose_mount
     from ...io.recordings.opening import whole_frames
     from ...perception.pipeline import Pipeline
     from ...views.animation import Film
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
         keys.extend((frame.key or ()) * len(people))
         frames, occupied = frames + 1, occupied + bool(people)
         if args.gif:
-            film(frame, people, mount)
+            film(frame, people, Pose(mount))
     records = np.frombuffer(rows, RECORD)
     columns = {"stamp": np.array(stamps, float), "frame": np.array(indices, np.int64)} | {
         name: records[name] for name in RECORD.names or ()

@@ -1,0 +1,1 @@
+"""The installer's view: a page that needs nothing from the internet, and its server."""
