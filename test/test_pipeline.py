@@ -240,9 +240,19 @@ def test_held_people_can_be_cleared(pipeline, frames):
 
 
 @pytest.mark.parametrize("last", [14, 18, 145, 150])
-def test_someone_who_vanishes_while_walking_is_dropped_within_two_seconds(pipeline, frames, last):
-    assert play(pipeline, frames[:last])[-1]
-    assert silence(pipeline, frames[last - 1].stamp, 2)[-1] == []
+def test_someone_who_vanishes_while_walking_is_held_with_a_radius_that_covers_the_walk(
+    pipeline, scene, frames, last
+):
+    (seen,) = play(pipeline, frames[:last])[-1]
+    for index, people in enumerate(silence(pipeline, frames[last - 1].stamp, 4), last):
+        (person,) = people
+        assert person.id == seen.id
+        if index < len(scene) and person.state == State.HELD:
+            assert (
+                np.linalg.norm(person.joints[0] - scene.labels.joints[0, index, 0]) < person.joint_radius[0]
+            )
+    assert person.state == State.HELD
+    assert person.joint_radius[0] > 1
 
 
 def test_input_for_the_other_model_is_refused_by_name(frames):
@@ -309,7 +319,7 @@ def test_a_model_that_needs_something_else_says_so(tmp_path, change, expected):
 
 def test_running_a_model_needs_neither_ros_nor_torch():
     code = "import sys, radar_mesh_ros as r; r.Pipeline('ti', 1).step([], 0);"
-    code += "print({'torch', 'rclpy', 'scipy', 'rosbags'} & set(sys.modules))"
+    code += "print({'torch', 'rclpy', 'rosbags'} & set(sys.modules))"
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "set()\n"

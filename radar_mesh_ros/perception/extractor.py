@@ -25,6 +25,10 @@ MAX_GAP = 1.0
 """After this many seconds without a frame, the history is forgotten. Held people stay."""
 MAX_REORDER = 0.5
 """A frame at most this many seconds older than the newest is late. An older one starts a new run."""
+_LONGEST_GAP = 60.0
+"""A longer one is no different [s]."""
+_HARMLESS_JUMP = 0.5
+"""Tracks follow a pose that jumps by less than this [m]."""
 
 
 class Extractor:
@@ -42,11 +46,11 @@ class Extractor:
         design = model.manifest.design
         method = method_of(design)
         self._period = 1 / model.manifest.frame_rate
-        self._exits = as_exits(exits)
         self._detector = method.detector(model, runtime)
         self._odometer = Odometer()
         self._newest: float | None = None
-        self.tracker = Tracker(method.field(design), self._detector.sees_furniture)
+        self.field = method.field(design)
+        self.tracker = Tracker(self.field, self._detector.sees_furniture, as_exits(exits))
         self.monitor = Monitor(design.radar)
 
     def reset(self) -> None:
@@ -58,6 +62,13 @@ class Extractor:
         self._forget_frames()
         self._newest = None
         self.tracker.reset()
+
+    def restore(self, reflections: Sequence[Reflection], pose: Pose) -> None:
+        """Hold everybody in the last result of an extractor that has ended, with the pose that it had."""
+        for each in reflections:
+            x, y, z = pose.to_world(each.anchor).tolist()
+            reach = each.reach if each.state == State.HELD else None
+            self.tracker.restore(each.id, (x, y, z), each.age_ms / 1000, each.confidence, reach)
 
     def _forget_frames(self) -> None:
         self._detector.forget()
@@ -73,7 +84,10 @@ class Extractor:
         if capsules is not None:
             admitted = without(admitted, capsules)
         sweep = Sweep(admitted, pose, elapsed, self._odometer.velocity(pose, elapsed))
-        tracks = self.tracker.update(self._detector.detect(sweep), elapsed)
+        if self._odometer.jump > _HARMLESS_JUMP:
+            self._detector.forget()
+            self.tracker.skip(0.0, self._odometer.jump)
+        tracks = self.tracker.update(self._detector.detect(sweep), elapsed, pose)
         seen = [track for track in tracks if track.state == State.SEEN]
         self.monitor.observe(sweep, [track.centre for track in seen], [track.velocity for track in seen])
         return self._reflections(tracks, pose)
@@ -88,7 +102,7 @@ class Extractor:
             self._start_afresh()
         elif elapsed > MAX_GAP:
             self._forget_frames()
-            self.tracker.skip(min(elapsed, 2 * MAX_GAP))
+            self.tracker.skip(min(elapsed, _LONGEST_GAP))
         self._newest = stamp if self._newest is None else max(stamp, self._newest)
         return elapsed if 1e-3 <= elapsed <= MAX_GAP else self._period
 
@@ -102,5 +116,8 @@ class Extractor:
             else:
                 anchor, rows = pose.to_sensor(np.array(track.centre, np.float32)), NO_POINTS
             age_ms = round((self.tracker.now - track.born) * 1000) % 2**32
-            reflections.append(Reflection(track.id, track.state, track.confidence, age_ms, anchor, rows))
+            reach = track.absence.reach(self.tracker.now) if track.absence else 0.0
+            reflections.append(
+                Reflection(track.id, track.state, track.confidence, age_ms, anchor, rows, reach)
+            )
         return reflections

@@ -7,7 +7,8 @@ from ..core.arrays import Floats
 from ..core.errors import FrameError
 
 MAX_CAPSULES = 256
-_BLUR = 0.2
+BLUR = 0.2
+"""Least that is added to each capsule's radius, for the radar's blur [m]."""
 
 
 def as_capsules(ignore: ArrayLike) -> Floats:
@@ -36,5 +37,5 @@ def without(points: Floats, capsules: Floats) -> Floats:
         for capsule in capsules:
             offsets, axis = points[:, :3] - capsule[:3], capsule[3:6] - capsule[:3]
             along = (offsets @ axis / max(axis @ axis, 1e-9)).clip(0, 1)
-            kept &= np.linalg.norm(offsets - along[:, None] * axis, axis=1) > capsule[6] + _BLUR
+            kept &= np.linalg.norm(offsets - along[:, None] * axis, axis=1) > capsule[6] + BLUR
     return points[kept]

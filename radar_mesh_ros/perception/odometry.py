@@ -15,6 +15,12 @@ _WINDOW = 0.35
 """Seconds of poses behind each estimate. Longer is steadier, and later."""
 _FASTEST = 4.0
 """No base that this serves goes faster [m/s]."""
+_FASTEST_TURN = 4.0
+"""Nor turns faster [rad/s]."""
+_STEEP = 1.4
+"""Beyond this pitch, the slightest wobble swings the yaw about [rad]."""
+_TYPICAL_RANGE = 5.0
+"""[m]."""
 _BRISKEST = 6.0
 """Nor accelerates harder [m/s^2]."""
 _JITTER = 0.04
@@ -35,18 +41,23 @@ class Odometer:
         self._path: deque[tuple[float, float, float, float]] = deque([(0.0, 0.0, 0.0, 0.0)])
         """Time [s] and the way travelled by then, without the jumps [m, world]."""
         self._velocity = [0.0, 0.0, 0.0]
+        self.jump = 0.0
+        """How far the last pose's jump has displaced what the radar sees [m]; usually 0."""
 
     def velocity(self, pose: Pose, elapsed: float) -> Floats:
         """(3,) [m/s, world] at `pose`, which was reached `elapsed` seconds after the last."""
-        last, self._pose = self._pose, pose
-        if last is None or (pose is last and len(self._path) == 1):
+        last, self._pose, self.jump = self._pose, pose, 0.0
+        if last is None or (len(self._path) == 1 and (pose is last or pose == last)):
             return AT_REST
         step = [pose.x - last.x, pose.y - last.y, pose.mount.height - last.mount.height]
         expected = [speed * elapsed for speed in self._velocity]
         # While there is no velocity to go by, any that a base can have is believed.
         surprise = _BRISKEST * _WINDOW if len(self._path) > 2 else _FASTEST
-        if math.dist(step, expected) > _JITTER + surprise * elapsed:
-            step = expected
+        if (slip := math.dist(step, expected)) > _JITTER + surprise * elapsed:
+            step, self.jump = expected, slip
+        turn = abs(math.remainder(pose.yaw - last.yaw, math.tau))
+        if turn > _JITTER + _FASTEST_TURN * elapsed and abs(pose.mount.pitch) < _STEEP:
+            self.jump += min(turn, 2) * _TYPICAL_RANGE
         then, x, y, z = self._path[-1]
         self._path.append((then + elapsed, x + step[0], y + step[1], z + step[2]))
         while len(self._path) > 3 and then + elapsed - self._path[0][0] > _WINDOW:

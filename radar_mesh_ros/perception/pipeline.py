@@ -28,6 +28,7 @@ class Pipeline:
         threads: For ONNX Runtime.
         provider: ONNX Runtime's execution provider, such as `cuda` or `tensorrt`.
         body_model: Your SMPL-X `.npz` file or folder, to have the parameters in its shape space.
+        smoothing: False reports each frame as the network gives it, as a comparison of networks needs.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Pipeline:
         threads: int = 1,
         body_model: str | Path | None = None,
         provider: str = "cpu",
+        smoothing: bool = True,
     ) -> None:
         if mount_height is None and (mount_pitch or mount_roll):
             raise SettingError(
@@ -51,7 +53,7 @@ class Pipeline:
         self.model = Model(model)
         runtime = Runtime(threads, provider)
         self._extractor = Extractor(self.model, runtime, exits)
-        self._recoverer = Recoverer(self.model, body_model, runtime)
+        self._recoverer = Recoverer(self.model, body_model, runtime, smoothing)
 
     @property
     def mount(self) -> Mount | None:
@@ -101,6 +103,11 @@ class Pipeline:
     def mounting_estimate(self) -> MountingEstimate | None:
         """The mounting that the people's echoes imply; None until somebody has walked about."""
         return self._extractor.monitor.mounting_estimate
+
+    @property
+    def falls(self) -> list[Person]:
+        """The people whose fall was first reported in the last step."""
+        return self._recoverer.falls
 
     def clear_held(self) -> int:
         """Forget the people who are held while unseen, and return how many there were."""

@@ -1,5 +1,6 @@
 """From a network's estimates to the people that users receive."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,9 @@ from ..core.body.transfer import fit_betas, fit_pose
 from ..core.pose import Mount
 from .outputs import Estimate
 
+_UNDECIDED = 0.0025
+"""How far from 0.5 `gender` is while the network would prefer the other template."""
+
 
 @dataclass(frozen=True)
 class Poser:
@@ -24,9 +28,16 @@ class Poser:
     radius_scale: float = 1.0
 
     def __call__(
-        self, estimate: Estimate[Floats], tracks: Sequence[tuple[int, float]], mount: Mount
+        self,
+        estimate: Estimate[Floats],
+        tracks: Sequence[tuple[int, float]],
+        mount: Mount,
+        males: Sequence[bool | None] = (),
     ) -> list[Person]:
-        """From (person, ...) estimates, and each one's id and confidence."""
+        """From (person, ...) estimates, and each one's id and confidence.
+
+        `males` gives the template that each one keeps whatever the network now thinks, or None.
+        """
         betas, genders = (
             estimate.betas.copy(),
             (0.5 + 0.5 * np.tanh(estimate.gender_logit[:, 0] / 2)).tolist(),
@@ -39,6 +50,12 @@ class Poser:
                 for gender, shape in zip(genders, betas, strict=True)
             ]
         )
+        for index, male in enumerate(males):
+            if male is not None and male != (genders[index] > 0.5):
+                genders[index] = 0.5 + math.copysign(_UNDECIDED, male - 0.5)
+                template = self.trained_body.template(genders[index])
+                betas[index] = fit_betas(rest[index], template)
+                rest[index] = template.rest_joints(betas[index])
         joints = pose_body(rel_rotmats, rest)[1] + pelvis[:, None]
         if self.body is not self.trained_body:
             for index, template in enumerate(map(self.body.template, genders)):

@@ -7,10 +7,7 @@ from ..core.grid import ROI_SHAPE, Grid
 from ..core.pose import Mount, Pose
 from .cloud import Cloud, to_voxels
 from .design import Design
-from .detection import Describer as _Describer
-from .reflection import CONFIDENCE, CONTEXT, LEVEL, VELOCITY, XYZ
-from .reflection import ELAPSED as ELAPSED
-from .reflection import Reflection as Reflection
+from .reflection import CONFIDENCE, CONTEXT, LEVEL, VELOCITY, XYZ, Reflection
 from .views import brightest
 
 VOLUME_SHAPE = (ROI_SHAPE[2], ROI_SHAPE[0], ROI_SHAPE[1])
@@ -136,10 +133,3 @@ class PaperDescriber(GridDescriber):
     def _points(self, rows: Floats, origin: Floats, mount: Mount) -> Floats:
         points = super()._points(rows, origin, mount)
         return points[farthest_first(points[:, :3])]
-
-
-def Describer(design: Design) -> _Describer:
-    """The describer of a design."""
-    from .methods import method_of
-
-    return method_of(design).describer(design)

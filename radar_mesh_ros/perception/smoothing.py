@@ -5,12 +5,13 @@ import numpy as np
 from ..core.arrays import Floats, Records
 from ..core.body.rotations import blend
 from ..core.body.skeleton import BETAS, JOINTS
+from ..core.pose import Pose
 from .outputs import Estimate
 
 _SHAPE_FRAMES = 200
 """Shape and gender are averaged over a track, forgetting at this many frames."""
 _CHANGE_OF_MIND = 0.4
-"""Log odds by which the other gender must lead before the mesh changes template."""
+"""Log odds by which the other gender must lead before the shape is read as theirs."""
 _STEADYING_SECONDS = 0.07
 _BRISK_TURN = 0.8
 """A joint that turns about this far in one frame is followed at once [rad]."""
@@ -25,6 +26,15 @@ MEMORY = np.dtype(
     ]
 )
 """What is kept of one track; zeros at its start. `pelvis` is its last position and velocity."""
+
+
+def carry_over(memory: np.void, before: Pose, after: Pose) -> None:
+    """Move one track's record of type `MEMORY` from one pose's floor frame to another's."""
+    if (before.x, before.y, before.yaw) != (after.x, after.y, after.yaw):
+        turn = after.heading.T @ before.heading
+        memory["rel_rotmats"][0] = turn @ memory["rel_rotmats"][0]
+        memory["pelvis"] = memory["pelvis"] @ turn.T
+        memory["pelvis"][0] += np.array([before.x - after.x, before.y - after.y, 0]) @ after.heading
 
 
 def smooth(estimate: Estimate[Floats], memory: Records, elapsed: Floats) -> Estimate[Floats]:

@@ -1,235 +1,224 @@
-"""Turning each frame's detections into people who keep their ids, and who stay when they fade."""
+"""Turning each frame's detections into people who keep their ids, and who leave only by leaving."""
 
 import math
-from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-from ..core.body.person import State
-from .detection import DETECTION_FLOOR, Detection
+from ..core.pose import Pose
+from .absence import PACE, Absence
+from .association import associate, credit
+from .detection import Detection, Place
+from .exits import Exit, Exits
 from .field import Field
+from .track import JOURNEY, PROOF, Track
+from .trail import LOW
 
 MAX_SEEN = 8
 """Most people followed at once. Held people do not count."""
 MAX_HELD = 16
 """Most people held at once. Beyond it, whoever has been unseen longest is forgotten."""
 
-_DOUBT = 1.0
-"""Log odds that a detection must exceed to count for a new person rather than against."""
-_PROOF = 3.0
-"""Log odds, summed over frames, at which a candidate becomes a person."""
-_JOURNEY = 0.8
-"""A track that has come this far is no fixed object [m]."""
 _UNMOVED = 2.0
-"""Mean log odds that a candidate needs until then: some furniture looks rather like a person."""
+"""Mean log odds that a candidate needs while it may be furniture."""
 _RETRACTED = 1.3
 """Under these, taking it for a person was a mistake."""
-_CONVINCING, _TRIAL_SECONDS = 3.0, 0.4
-"""A track that has such odds after this long is no furniture either."""
-_BELIEF_SECONDS = 5.0
-_GATE = 0.7
-"""Farthest a detection may be from where its track is expected [m]. It grows while unseen."""
-_WIDEST_GATE = 1.1
-_SAME_PLACE = 0.3
-"""Two pelvises cannot be closer than this [m]."""
 _FADE_SECONDS = 0.6
-"""How long a person may go undetected before being held or dropped."""
-_RETURN_SECONDS = 1.5
-_SPEED_SECONDS = 0.5
-_WALKING = 0.5
-"""Someone who vanishes at more than this speed has left [m/s]."""
-_EDGE = 0.2
-"""So has someone who vanishes this near the side of the grid [m]."""
-_SURE, _SURE_SECONDS = 0.9, 0.75
-"""Only a person detected so surely for so long is held, or a passing ghost would stay for ever."""
-
-
-_MISS = Detection((0, 0, 0), DETECTION_FLOOR / 2, False)
-
-
-@dataclass(eq=False)
-class Track:
-    """One person, or a candidate for one."""
-
-    centre: tuple[float, float, float]
-    """[m, floor frame]."""
-    born: float
-    last_seen: float
-    confidence: float
-    id: int = 0
-    """0 while a candidate."""
-    state: State = State.SEEN
-    velocity: tuple[float, float] = (0.0, 0.0)
-    """When last there were points [m/s]."""
-    evidence: float = 0.0
-    sure_seconds: float = 0.0
-    belief: float = 0.0
-    """The mean log odds of its recent detections."""
-    detections: int = 0
-    proven: bool = False
-    """Not to be a fixed object."""
-    origin: tuple[float, float] | None = None
-    trail: deque[tuple[float, float, float]] = field(default_factory=deque)
-    """Recent time, x and y."""
-
-    def coast(self, elapsed: float) -> None:
-        """Move on at the last known velocity, if that was a walk."""
-        if math.hypot(*self.velocity) > _WALKING:
-            x, y, z = self.centre
-            self.centre = x + self.velocity[0] * elapsed, y + self.velocity[1] * elapsed, z
-
-    def follow(self, detection: Detection, now: float, elapsed: float) -> None:
-        """Move to a detection."""
-        self.centre, self.last_seen = detection.centre, now
-        if detection.probability > _SURE:
-            self.sure_seconds += elapsed
-        if detection.fresh:
-            x, y, _ = detection.centre
-            self.origin = self.origin or (x, y)
-            self.detections += 1
-            self.belief += (detection.log_odds - self.belief) * max(
-                1 / self.detections, elapsed / _BELIEF_SECONDS
-            )
-            convincing = now - self.born > _TRIAL_SECONDS and self.belief > _CONVINCING
-            self.proven |= convincing or self.distance(self.origin) > _JOURNEY
-            self.trail.append((now, x, y))
-            while now - self.trail[0][0] > _SPEED_SECONDS:
-                self.trail.popleft()
-            then, x0, y0 = self.trail[0]
-            span = max(now - then, _SPEED_SECONDS / 2)
-            self.velocity = (x - x0) / span, (y - y0) / span
-
-    def distance(self, centre: Sequence[float]) -> float:
-        """Along the floor [m]."""
-        return math.dist(self.centre[:2], centre[:2])
+"""How long a person may go undetected before they are held or have left."""
+_HANDOVER_SECONDS = 1.0
+"""One person may have two tracks for this long, as the detections pass from one to the other."""
+_SAME_PLACE = 0.3
+"""Two upright people cannot be closer than this [m]."""
+_OWN_PLACE = 0.7
+"""Whatever turns up this near a held person is no furniture, and no newcomer [m]."""
+_SETTLING_SECONDS = 0.8
+"""Whoever appears this soon after frames begin was there already."""
+_STRIDING = 0.6
+"""A newcomer whose first steps are this fast was walking already, and did not just get up [m/s]."""
+_SURVEY_FRAMES = 4
+"""What changes slowly is looked at in one of so many frames."""
+_RESTART_SECONDS = 2.0
+"""How long the radar is taken to have been blind when people are restored."""
 
 
 class Tracker:
-    """Follows detections from frame to frame.
+    """Follows one radar's detections from frame to frame, in the world.
 
     Args:
-        field: Whose sides people leave by.
+        field: Whose far and side edges people leave by.
         sees_furniture: Whether fixed objects can look like people, as they do in a tensor.
+        exits: Other places that people leave by.
     """
 
-    def __init__(self, field: Field, sees_furniture: bool = True) -> None:
-        self._field, self._sees_furniture = field, sees_furniture
-        self._tracks: list[Track] = []
+    def __init__(self, field: Field, sees_furniture: bool = True, exits: Sequence[Exit] = ()) -> None:
+        self._exits, self._sees_furniture = Exits(field, exits), sees_furniture
+        self._active: list[Track] = []
+        """Seen people and candidates."""
+        self._held: list[Track] = []
         self._last_id = 0
-        self._interrupted: list[Track | None] = []
-        """Who was seen when the frames last stopped; None for each who was not held."""
+        self._frames = 0
         self._resumed = 0.0
         self.now = 0.0
-        """Seconds of frames so far."""
+        """Seconds so far."""
 
     def reset(self) -> None:
-        """Forget everyone. Ids are not used again."""
-        self._tracks, self._interrupted = [], []
+        """Forget everyone, and the exits that were learnt. Ids are not used again."""
+        self._active, self._held, self._resumed = [], [], self.now
+        self._exits.forget()
 
     def clear_held(self) -> int:
         """Forget the held people, and return how many there were."""
-        before = len(self._tracks)
-        self._tracks = [track for track in self._tracks if track.state == State.SEEN]
-        return before - len(self._tracks)
+        count, self._held = len(self._held), []
+        for track in self._active:
+            track.former = None
+        return count
 
-    def skip(self, seconds: float) -> None:
-        """Pass a time without frames, in which everyone faded."""
-        seen = [track for track in self._tracks if track.id and track.state == State.SEEN]
-        self._resumed = self.now = self.now + seconds
-        self._tracks = [track for track in self._tracks if self._stays(track)]
-        self._interrupted = [track if track.state == State.HELD else None for track in seen]
+    def skip(self, seconds: float, displacement: float = 0.0) -> None:
+        """Pass a time without frames, in which the world's origin may have slipped by `displacement` [m]."""
+        before = self.now
+        self._resumed = self.now = before + seconds
+        active, self._active = self._active, []
+        for track in active:
+            if track.id:
+                self._lose(track, may_leave=False)
+        for track in self._held:
+            if track.absence:
+                recent = before - track.absence.since < _FADE_SECONDS + _HANDOVER_SECONDS
+                track.absence.interrupt(self.now, PACE * seconds + displacement, recent)
 
-    def _account_for(self, newcomer: Track) -> None:
-        """Someone who turns up just after a gap is taken to be one of those who went missing in it."""
-        missing = [track for track in self._interrupted if track is None or track.state == State.HELD]
-        if missing and self.now - self._resumed < _RETURN_SECONDS:
-            same = min(missing, key=lambda track: track.distance(newcomer.centre) if track else 0)
-            self._interrupted.remove(same)
-            if same:
-                same.id = 0  # and so is dropped, as a candidate that has long been unseen
+    def restore(
+        self, identity: int, centre: Place, age: float, confidence: float, reach: float | None
+    ) -> None:
+        """Hold somebody whom an earlier tracker knew for `age` seconds; `reach` is None if it saw them."""
+        known = [track for track in self._active + self._held if track.id]
+        if any(track.distance(centre) < _OWN_PLACE and track.born >= self._resumed for track in known):
+            return  # This tracker has already found them by itself.
+        track = Track(centre, self.now, confidence, proven=True)
+        taken = not identity or any(other.id == identity for other in known)
+        track.id, track.born = self._last_id + 1 if taken else identity, self.now - age - _RESTART_SECONDS
+        self._last_id = max(self._last_id, track.id)
+        absence = Absence(self.now, down=centre[2] < LOW, strayed=reach or 0.0)
+        if reach is None:
+            absence.interrupt(self.now, PACE * _RESTART_SECONDS, recent=True)
+        self._hold(track, centre, absence)
 
-    def update(self, detections: Sequence[Detection], elapsed: float) -> list[Track]:
+    def update(self, detections: Sequence[Detection], elapsed: float, pose: Pose) -> list[Track]:
         """Take a frame's detections, likeliest first, and return the people in order of id."""
         self.now += elapsed
-        for track in self._tracks:
-            track.coast(elapsed)
-        matches, unclaimed = self._associate(detections)
-        room = 2 * MAX_SEEN - sum(track.state == State.SEEN for track in self._tracks)
-        for detection in unclaimed[: max(room, 0)]:
-            matches[len(self._tracks)] = detection
-            self._tracks.append(
-                Track(
-                    detection.centre,
-                    self.now,
-                    self.now,
-                    detection.probability,
-                    proven=not self._sees_furniture,
-                )
-            )
-        for index, track in enumerate(self._tracks):
-            self._observe(track, matches.get(index), elapsed)
-        self._tracks = [track for track in self._tracks if self._stays(track)]
-        held = sorted(
-            (track for track in self._tracks if track.state == State.HELD), key=lambda t: -t.last_seen
-        )
-        for track in held[MAX_HELD:]:
-            self._tracks.remove(track)
-        return sorted((track for track in self._tracks if track.id), key=lambda track: track.id)
+        self._frames += 1
+        self._exits.pose = pose
+        self._observe(detections, elapsed, pose)
+        for track in self._active.copy():
+            if self.now - track.last_seen >= _FADE_SECONDS:
+                self._active.remove(track)
+                if track.id:
+                    self._lose(track)
+            elif not track.id:
+                self._consider(track)
+            elif not track.proven and track.belief < _RETRACTED:
+                self._retract(track)
+            elif track.last_seen == self.now and not self._frames % _SURVEY_FRAMES:
+                self._survey(track)
+        return sorted([track for track in self._active if track.id] + self._held, key=lambda track: track.id)
 
-    def _associate(self, detections: Sequence[Detection]) -> tuple[dict[int, Detection], list[Detection]]:
-        """Pair tracks with detections, nearest first. People choose before candidates do."""
-        pairs = []
-        for index, track in enumerate(self._tracks):
-            gate = min(_GATE + (self.now - track.last_seen) / 2, _WIDEST_GATE)
-            for number, detection in enumerate(detections):
-                if (distance := track.distance(detection.centre)) < gate:
-                    reluctance = _SAME_PLACE * (track.state == State.HELD) + (1 - detection.probability) / 2
-                    pairs.append((not track.id, distance + reluctance, index, number))
-        matches: dict[int, Detection] = {}
-        unclaimed = dict(enumerate(detections))
-        for _, _, index, number in sorted(pairs):
-            if index not in matches and number in unclaimed:
-                matches[index] = unclaimed.pop(number)
-        return matches, list(unclaimed.values())
+    def _observe(self, detections: Sequence[Detection], elapsed: float, pose: Pose) -> None:
+        """Give each track its detection, and start a candidate on each that is left."""
+        for track in self._active:
+            track.coast(elapsed, self.now)
+        matches = associate(self._active, detections, self.now)
+        for index, detection in enumerate(detections):
+            if index not in matches.values() and len(self._active) < 2 * MAX_SEEN:
+                matches[len(self._active)] = index
+                proven = not self._sees_furniture
+                self._active.append(Track(detection.centre, self.now, detection.probability, proven))
+        people = [track for index, track in enumerate(self._active) if track.id and index in matches]
+        for index, track in enumerate(self._active):
+            trust = 1.0 if track.established else credit(track, people, pose)
+            track.observe(detections[matches[index]] if index in matches else None, self.now, elapsed, trust)
 
-    def _observe(self, track: Track, detection: Detection | None, elapsed: float) -> None:
-        news = detection or _MISS
-        # A held person wakes on the same proof as a new one, or clutter would lead them away.
-        if not track.id or track.state == State.HELD:
-            track.evidence = min(max(track.evidence, 0) + news.log_odds - _DOUBT, 2 * _PROOF)
-        room = sum(other.state == State.SEEN and other.id > 0 for other in self._tracks) < MAX_SEEN
-        if track.id and track.state == State.HELD and track.evidence >= _PROOF and room:
-            track.state, track.confidence = State.SEEN, news.probability
-        if track.state == State.HELD:
+    def _consider(self, candidate: Track) -> None:
+        """Make a candidate a person if it has earned that: one who is missing, or else a new one."""
+        if candidate.evidence < PROOF:
             return
-        if detection:
-            track.follow(detection, self.now, elapsed)
-        track.confidence += (news.probability - track.confidence) * (1 - math.exp(-elapsed / 0.5))
-        if not track.id and track.evidence >= _PROOF and room and (track.proven or track.belief >= _UNMOVED):
-            track.id = self._last_id = self._last_id + 1
-            self._account_for(track)
-        elif not track.proven and track.belief < _RETRACTED:
+        on_a_hold = any(held.distance(candidate.centre) < _OWN_PLACE for held in self._held)
+        candidate.proven |= on_a_hold
+        if not (candidate.proven or candidate.belief >= _UNMOVED):
+            return
+        people = [track for track in self._active if track.id]
+        if len(people) >= MAX_SEEN:
+            return
+        missing = self._held + [track for track in people if self.now - track.last_seen > _FADE_SECONDS / 3]
+        absences = {track: track.absence or self._absence(track) for track in missing}
+        misfits = {track: self._misfit(candidate, track, absence) for track, absence in absences.items()}
+        if possible := [track for track in missing if misfits[track] < 1]:
+            # Somebody who stood still is the less likely to have turned up elsewhere.
+            elsewhere = {track for track in possible if track.distance(candidate.onset[1]) > _OWN_PLACE}
+            same = min(possible, key=lambda t: (t in elsewhere, not absences[t].walking, misfits[t]))
+            (self._held if same.absence else self._active).remove(same)
+            candidate.succeed(same, absences[same])
+        else:
+            candidate.id = self._last_id = self._last_id + 1
+            candidate.newcomer = candidate.onset[0] - self._resumed > _SETTLING_SECONDS
+
+    def _absence(self, track: Track) -> Absence:
+        gait = track.trail.gait()
+        return Absence.after(gait, track.last_seen, self._exits.is_near(gait.ahead(_FADE_SECONDS / 2)))
+
+    def _misfit(self, found: Track, missing: Track, absence: Absence) -> float:
+        """How badly a track's start fits somebody who is missing. Under 1, they are the same person."""
+        then, place = found.onset
+        if then < absence.since - _HANDOVER_SECONDS:
+            then, place = self.now, found.centre
+            if found.id:
+                return math.inf  # The two were seen together.
+        distance = missing.distance(place)
+        claim = absence.claim(then)
+        if then > absence.missed_until and self._exits.is_way_in(place):
+            claim = min(claim, absence.claim_at_a_door(then))
+        return distance / claim
+
+    def _lose(self, track: Track, may_leave: bool = True) -> None:
+        """Settle what has become of a person who is no longer detected."""
+        if track.former and not track.established:
+            self._hold(track, *track.former)
+            return
+        if may_leave and self._exits.left_by_one(track.trail.gait()):
+            return
+        absence = self._absence(track)
+        heirs = [
+            other
+            for other in self._active
+            if other.id > track.id and not other.former and self._misfit(other, track, absence) < 1
+        ]
+        if heirs:
+            min(heirs, key=lambda other: track.distance(other.centre)).succeed(track, absence)
+        elif track.established:
+            self._hold(track, track.centre, absence)
+
+    def _retract(self, track: Track) -> None:
+        """Make a candidate again of what was taken for a person. It is kept, so that its poor record is."""
+        if track.former:
+            self._active.remove(track)
+            self._hold(track, *track.former)
+        else:
             track.id = 0
 
-    def _stays(self, track: Track) -> bool:
-        """Whether to keep a track. One that has faded in place becomes held."""
-        unseen = self.now - track.last_seen
-        if not track.id:
-            return unseen < _FADE_SECONDS  # A doubtful one is kept, so that its poor record is too.
-        if unseen == 0:
-            return True
-        others = [other for other in self._tracks if other.id and other.last_seen == self.now]
-        if track.state == State.HELD:
-            return all(track.distance(other.centre) > _SAME_PLACE for other in others)
-        if unseen < _FADE_SECONDS:
-            return True
-        # Someone who appeared close by just as this track faded is the same person.
-        replaced = any(
-            o.born > track.last_seen - _FADE_SECONDS and track.distance(o.centre) < _GATE for o in others
-        )
-        left = math.hypot(*track.velocity) > _WALKING or self._field.margin(*track.centre[:2]) < _EDGE
-        if replaced or left or track.sure_seconds < _SURE_SECONDS:
-            return False
-        track.state, track.velocity, track.evidence = State.HELD, (0.0, 0.0), 0.0
-        track.confidence = max(track.confidence, 0.5)
-        return True
+    def _hold(self, track: Track, centre: Place, absence: Absence) -> None:
+        track.hold(centre, absence)
+        self._held.append(track)
+        if len(self._held) > MAX_HELD:
+            self._held.remove(min(self._held, key=lambda held: held.last_seen))
+
+    def _survey(self, track: Track) -> None:
+        """Learn from a seen person where the field and its entrances are, and who is no longer there."""
+        then, start = track.onset
+        if track.newcomer and (way := track.distance(start)) > JOURNEY and track.established:
+            track.newcomer = False
+            if way > _STRIDING * (self.now - then):
+                self._exits.note_entrance(start, track.centre)
+        if track.established:
+            self._exits.note_sighting(track.centre)
+            self._held = [held for held in self._held if not self._displaces(track, held)]
+
+    def _displaces(self, track: Track, held: Track) -> bool:
+        """Whether a seen person stands where a held one would have to be."""
+        assert held.absence is not None
+        return track.distance(held.centre) < _SAME_PLACE and not held.absence.down

@@ -112,10 +112,3 @@ class FadingSlices(RoomViews):
         for image, seconds in zip(memories, MEMORY_SECONDS, strict=True):
             _fade(image, now, elapsed / seconds)
         return {"slices": self._images.reshape(1, -1, nx // 2, ny // 2), "height": self._height}
-
-
-def Views(design: Design, mount: Mount) -> RoomViews:
-    """The views of a grid design."""
-    from .methods import GRID_METHODS
-
-    return GRID_METHODS[design.preset].views(design, mount)

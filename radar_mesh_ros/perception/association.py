@@ -1,0 +1,68 @@
+"""Which detection belongs to which track, and which may be an echo of another."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..core.pose import Pose
+from .detection import Detection
+from .track import Track
+
+_GATE = 0.7
+"""Farthest a detection may be from where its track is expected [m]. It grows while unseen."""
+_GATE_GROWTH = 0.5
+"""[m/s]."""
+_WIDEST_GATE = 1.1
+_DOUBT_COST = 0.5
+"""A detection of probability 0 counts as this much further away than a certain one [m]."""
+_CANDIDATE_WORTH, _PERSON_WORTH = 2.0, 6.0
+"""What a match is worth, less its distance [m]. No two candidates outbid a person."""
+
+_DETOUR = 0.4
+"""A ghost's path is longer than its source's by at least this much [m]."""
+_BEHIND, _IN_STEP = 0.3, 0.12
+"""The credit of a track with somebody nearer to the radar; and if its range also changes as theirs does."""
+_SAME_RATE = 0.45
+"""[m/s]."""
+
+
+def associate(tracks: Sequence[Track], detections: Sequence[Detection], now: float) -> dict[int, int]:
+    """The best pairing, from indices of tracks to those of detections."""
+    worths = {}
+    for row, track in enumerate(tracks):
+        gate = min(_GATE + (now - track.last_seen) * _GATE_GROWTH, _WIDEST_GATE)
+        for column, detection in enumerate(detections):
+            if (distance := track.distance(detection.centre)) < gate:
+                cost = distance + (1 - detection.probability) * _DOUBT_COST
+                worths[row, column] = (_PERSON_WORTH if track.id else _CANDIDATE_WORTH) - cost
+    pairs = dict(worths.keys())
+    if len(set(pairs.values())) == len(worths):  # Nothing is contested.
+        return pairs
+    matrix = np.zeros((len(tracks), len(detections)))
+    matrix[tuple(zip(*worths, strict=True))] = list(worths.values())
+    rows, columns = linear_sum_assignment(matrix, maximize=True)
+    return dict(pair for pair in zip(rows.tolist(), columns.tolist(), strict=True) if pair in worths)
+
+
+def _range_and_rate(track: Track, pose: Pose) -> tuple[float, float]:
+    """Along the floor from the radar [m], and how fast the track's own motion changes that [m/s]."""
+    x, y = track.centre[0] - pose.x, track.centre[1] - pose.y
+    distance = math.hypot(x, y) + 1e-6
+    return distance, (x * track.velocity[0] + y * track.velocity[1]) / distance
+
+
+def credit(track: Track, people: Sequence[Track], pose: Pose) -> float:
+    """How far a track's detections count for it, 0 to 1, while `people` are seen.
+
+    An echo by way of a wall is always further from the radar than its source, and comes and goes with it.
+    """
+    distance, rate = _range_and_rate(track, pose)
+    least = 1.0
+    for other in people:
+        other_distance, other_rate = _range_and_rate(other, pose)
+        if distance - other_distance > _DETOUR:
+            in_step = abs(rate - other_rate) < _SAME_RATE < abs(other_rate)
+            least = min(least, _IN_STEP if in_step else _BEHIND)
+    return least
