@@ -1,33 +1,75 @@
 """Every check on one radar's input, behind one object."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
 
 from ...core.arrays import Floats
+from ...core.grid import Grid
 from ...core.pose import Pose
 from ..design import Radar
-from ..suitability import Suitability
+from ..detection import Sweep
+from .clock import Clock
+from .freezing import FreezeWatch
+from .inspection import DENSE, Check, Inspection
+from .intensity import DecibelCheck, GlareCheck
 from .mounting import MountingEstimate
+from .placement import ElevationCheck, PlacementCheck
+from .radars import POINTS, RADARS, TENSOR, KindCheck
+from .scenery import CoverCheck, MotionCheck
+
+_FIRST_FRAMES = 6
+"""Frames with points that are all inspected, at the start and after a pause."""
+_ALERT_PERIOD = 0.45
+"""Seconds between inspections while nobody is seen, or the radar may be moving."""
+_CALM_PERIOD = 1.9
+"""Seconds between inspections while somebody is seen, who would be held if a fault hid them."""
+_SURGE = 8
+"""A frame with so many times the points of the last one inspected is inspected too."""
+_POSE_JITTER = 0.02
+"""A pose that changes by less than this between inspections is at rest [m or rad]."""
 
 
 class Monitor:
-    """Watches the frames that one model is given. It notices pauses and new mountings by itself."""
+    """Watches the frames that one model is given. It notices pauses and new mountings by itself.
 
-    def __init__(self, radar: Radar) -> None:
-        self._suitability = Suitability(radar)
+    Args:
+        radar: The kind that the model reads.
+        grid: The model's, which a tensor must fill.
+    """
+
+    def __init__(self, radar: Radar, grid: Grid = Grid()) -> None:
+        self._kind = RADARS[radar]
+        self._grid = grid
         self.forget()
 
     def forget(self) -> None:
         """Start without a verdict, as another radar may have been plugged in."""
-        self._suitability.forget()
-        self._stamp: float | None = None
+        self._clock = Clock()
+        self._freeze = FreezeWatch()
+        self._decibels = DecibelCheck() if self._kind is TENSOR else None
+        self._checks: list[Check] = [KindCheck(self._kind)] if self._kind in (TENSOR, POINTS) else []
+        if self._kind is TENSOR:
+            self._checks += [PlacementCheck(self._grid), GlareCheck()]
+        else:
+            self._checks += [PlacementCheck(None), ElevationCheck(), CoverCheck(), MotionCheck()]
+        self._verdicts = [each.verdict for each in (*self._checks, self._decibels, self._freeze) if each]
+        self._anyone_seen = False
+        self._blind = False
+        self._urgent = _FIRST_FRAMES
+        self._skipped = 0
+        self._inspected_at = -math.inf
+        self._inspected_count = 0
+        self._inspected_pose: Pose | None = None
+        self._at_rest = True
         self.mounting_estimate: MountingEstimate | None = None
-        """None until somebody has walked about for long enough."""
 
     @property
     def suspicion(self) -> str:
         """What may be wrong, though not plainly enough to refuse the frames; usually empty."""
-        return self._suitability.suspicion
+        for verdict in self._verdicts:
+            if verdict.suspicion:
+                return verdict.suspicion
+        return ""
 
     def admit(self, points: Floats, stamp: float, pose: Pose) -> tuple[Floats, float]:
         """Check a frame before stage 1, and return it with whatever is certainly wrong put right.
@@ -40,14 +82,62 @@ class Monitor:
         Raises:
             FrameError: The radar is blind. The message gives the cause.
         """
-        elapsed = 0.0 if self._stamp is None else stamp - self._stamp
-        self._stamp = stamp
-        if elapsed > 1:
-            self._suitability.forget()
-        self._suitability.check(points, len(points), elapsed if 1e-3 <= elapsed <= 1 else 0.1)
+        stamp = self._clock.tick(stamp)
+        now, count = self._clock.now, len(points)
+        if self._clock.jumped:
+            self._reopen()
+        self._skipped += 1
+        if count <= DENSE:
+            self._freeze.note(points, 1, now, self._anyone_seen)
+        period = _CALM_PERIOD if self._anyone_seen and self._kind is TENSOR else _ALERT_PERIOD
+        if self._urgent or now - self._inspected_at > period or count > _SURGE * (self._inspected_count + 1):
+            points = self._inspect(points, pose, now)
+        elif self._decibels and self._decibels.in_decibels:
+            points = self._decibels.linear(points)
+        if self._blind or self._freeze.verdict.error:
+            for verdict in self._verdicts:
+                if verdict.error:
+                    raise verdict.error.with_traceback(None)
         return points, stamp
 
     def observe(
-        self, sweep: Any, centres: Sequence[Sequence[float]], velocities: Sequence[Sequence[float]]
+        self, sweep: Sweep, centres: Sequence[Sequence[float]], velocities: Sequence[Sequence[float]]
     ) -> None:
-        """Note the admitted frame's `Sweep`, and the seen people's world centres [m] and velocities [m/s]."""
+        """Note the admitted frame, and the seen people's world centres [m] and velocities [m/s]."""
+        self._anyone_seen = len(centres) > 0
+
+    def _reopen(self) -> None:
+        """After a pause the source may be another, so nothing stands against it but that it is frozen."""
+        for verdict in self._verdicts:
+            if verdict is not self._freeze.verdict:
+                verdict.dismiss()
+        self._urgent = _FIRST_FRAMES
+
+    def _inspect(self, points: Floats, pose: Pose, now: float) -> Floats:
+        """Run every check, and return the points with linear intensities."""
+        self._note_pose(pose)
+        frame = Inspection(points, pose, now, self._anyone_seen, self._at_rest)
+        if self._decibels:
+            self._decibels.inspect(frame)
+            if self._decibels.in_decibels:
+                frame = Inspection(self._decibels.linear(points), pose, now, self._anyone_seen, self._at_rest)
+        if len(points) > DENSE:
+            self._freeze.note(frame.echoes, self._skipped, now, self._anyone_seen)
+        for check in self._checks:
+            check.inspect(frame)
+        self._blind = any(verdict.error for verdict in self._verdicts)
+        self._urgent = max(
+            self._urgent - (len(points) > 0),
+            self._blind or any(verdict.strikes for verdict in self._verdicts),
+        )
+        self._inspected_at, self._inspected_count, self._skipped = now, len(points), 0
+        return frame.points
+
+    def _note_pose(self, pose: Pose) -> None:
+        last = self._inspected_pose or pose
+        shift = max(abs(pose.x - last.x), abs(pose.y - last.y), abs(pose.yaw - last.yaw))
+        if max(shift, abs(pose.mount.height - last.mount.height)) > _POSE_JITTER:
+            self._inspected_pose, self._moved_at = pose, self._clock.now
+        elif self._inspected_pose is None:
+            self._inspected_pose, self._moved_at = pose, -math.inf
+        self._at_rest = self._clock.now - self._moved_at > _ALERT_PERIOD

@@ -1,0 +1,167 @@
+"""Checking that the points lie where a room can be: their unit, their axes, and the floor."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.errors import UnsuitableInputError
+from ...core.grid import Grid
+from ...core.pose import Mount
+from .inspection import Inspection, Verdict, moving
+
+REACH = 10.0
+"""Nobody is found further away [m]."""
+_NEAR = 0.6
+"""Within this lie the antenna's own leakage, and whatever covers it [m]."""
+_TOUCHING = 0.07
+"""Two range bins, which hold only a point or two of leakage [m]."""
+_CENTIMETRES, _MILLIMETRES = 70.0, 900.0
+"""Median ranges above which the unit seems to be these."""
+_WIDE = math.cos(math.radians(75))
+"""No antenna sees much further from its boresight."""
+_BEHIND = -0.05
+"""Cosine of the angle from the boresight, beyond which a point is behind the antenna."""
+_UNDER, _OVER = -0.3, 3.3
+"""Heights outside of which a point is no part of a person [m]."""
+_USUAL = 0.35
+"""A frame passes if this share of its points could be a person's."""
+_MOSTLY = 0.85
+_EVIDENCE = 16
+"""Points behind a verdict."""
+_POOLED_FRAMES = 12
+_LARGE = 20
+"""A frame of so many points is more than a few fixed reflectors' ghosts."""
+_LEVEL_POINTS = 32
+"""So many points at z = 0, and none elsewhere, mean that there is no elevation."""
+_STILL_WEIGHT = 1 / 50
+"""Presence firmwares put hundreds of one still person's points at exactly z = 0."""
+
+_AXES_ADVICE = "Say where its x, y and z point with `axes`; radar vendors use 'right,forward,up'."
+_MOUNT_ADVICE = "Check mount_pitch (radians, positive downwards), mount_height and `axes`."
+
+
+class PlacementCheck:
+    """Refuses points among which nobody could be found, wherever they stood.
+
+    Args:
+        grid: The box that a tensor must fill; None for a radar that gives points wherever they are.
+    """
+
+    def __init__(self, grid: Grid | None) -> None:
+        self.verdict = Verdict()
+        self._grid = grid
+        self._pool: deque[Floats] = deque(maxlen=_POOLED_FRAMES)
+        """(point, 3) the telling points of the last frames that did not pass [m, sensor frame]."""
+
+    def inspect(self, frame: Inspection) -> None:
+        """See `Check`."""
+        sample, ranges, mount = frame.sample, frame.ranges, frame.pose.mount
+        if not len(sample):
+            self.verdict.adjourn()
+        elif self._passes(sample[:, :3], ranges, mount):
+            self._pool.clear()
+            if len(sample) >= _EVIDENCE or frame.anyone_seen:
+                self.verdict.acquit()
+            elif self.verdict.error is None or len(sample) >= _EVIDENCE / 4:
+                self.verdict.dismiss()
+        elif fault := _wrong_unit(ranges) or self._pooled_fault(sample, mount):
+            self.verdict.accuse(UnsuitableInputError(fault))
+        else:
+            self.verdict.adjourn()
+            if len(sample) >= _EVIDENCE / 2 and ranges.min() > REACH:
+                self.verdict.suspicion = f"No point is within {REACH:g} m. Check that they are in metres."
+
+    def _passes(self, xyz: Floats, ranges: Floats, mount: Mount) -> bool:
+        ahead = xyz[:, 0]
+        heights = xyz @ mount.rotation[2]
+        usual = (ahead > _WIDE * ranges) & (ranges > _NEAR) & (ranges < REACH)
+        usual &= (heights > _UNDER - mount.height) & (heights < _OVER - mount.height)
+        enough = _USUAL * np.count_nonzero(ranges > _TOUCHING)
+        if np.count_nonzero(usual) <= enough or np.count_nonzero(ahead < _BEHIND * ranges) > enough:
+            return False
+        return self.verdict.trusted or self._share_in_grid(xyz, mount) > 1 - _MOSTLY
+
+    def _share_in_grid(self, xyz: Floats, mount: Mount) -> float:
+        if self._grid is None:
+            return 1.0
+        voxels = self._grid.nearest(mount.to_floor(xyz).T)
+        return float((voxels.view(np.uint32) < self._grid.limits).all(0).mean())
+
+    def _pooled_fault(self, sample: Floats, mount: Mount) -> str:
+        """What the last frames show together. A few points that stand still show nothing."""
+        in_motion = moving(sample)
+        lacks_doppler = sample.shape[1] == 4 and len(sample) >= _EVIDENCE / 2
+        telling = sample if len(sample) >= _LARGE or lacks_doppler else in_motion
+        self._pool.append(telling[:, :3].copy())
+        xyz = np.concatenate(self._pool)
+        return self._fault(xyz, mount) if len(xyz) >= _EVIDENCE else ""
+
+    def _fault(self, xyz: Floats, mount: Mount) -> str:
+        ranges = np.linalg.norm(xyz, axis=1)
+        untried = not self.verdict.trusted
+        if np.mean(ranges < (_NEAR if untried else _NEAR / 3)) > 1 - (1 - _MOSTLY) / 3:
+            return (
+                f"The points all lie within {_NEAR:g} m. Uncover the radar, and check that they are in "
+                "metres."
+            )
+        xyz, ranges = xyz[ranges > _NEAR / 2], ranges[ranges > _NEAR / 2]
+        if len(xyz) < _EVIDENCE:
+            return ""
+        cosines, heights = xyz[:, 0] / ranges, mount.to_floor(xyz)[:, 2]
+        if (behind := np.mean(cosines < _BEHIND)) > _USUAL:
+            return f"{behind:.0%} of the points are behind the radar. {_AXES_ADVICE}"
+        if ranges.min() > REACH and self._grid is None:
+            if untried and np.subtract(*np.percentile(heights, [75, 25])) > _OVER - 1:
+                return f"The points are all over {REACH:g} m away, and at any height. Give them in metres."
+            return ""
+        if untried and np.mean((cosines < _WIDE) & (cosines != 0)) > _MOSTLY:
+            return f"The points lie beside the radar, not before it. {_AXES_ADVICE}"
+        if (under := np.mean(heights < _UNDER)) > _MOSTLY:
+            return f"{under:.0%} of the points are under the floor. {_MOUNT_ADVICE}"
+        if untried and (over := np.mean(heights > max(_OVER, mount.height))) > _MOSTLY:
+            return f"{over:.0%} of the points are over {_OVER:g} m above the floor. {_MOUNT_ADVICE}"
+        if untried and len(xyz) >= 4 * _EVIDENCE and self._share_in_grid(xyz, mount) < 1 - _MOSTLY:
+            return f"The voxels lie outside the model's room. Give them in metres. {_MOUNT_ADVICE}"
+        return ""
+
+
+def _wrong_unit(ranges: Floats) -> str:
+    """What one frame's (point,) ranges show by themselves."""
+    ranges = np.sort(ranges[ranges > 0])
+    if len(ranges) < 3:
+        return ""
+    typical = float(ranges[len(ranges) // 2])
+    if typical > _CENTIMETRES:
+        unit = "millimetres" if typical > _MILLIMETRES else "centimetres or millimetres"
+        return f"The points are typically {typical:,.0f} away, so they seem to be in {unit}. Give metres."
+    if ranges[-1] < _TOUCHING and ranges[-1] > 1.05 * ranges[0] and len(ranges) >= _EVIDENCE / 4:
+        return f"The points all lie within {ranges[-1]:.2g} of the antenna. Give them in metres."
+    return ""
+
+
+class ElevationCheck:
+    """Refuses a radar none of whose points ever leaves the plane z = 0."""
+
+    def __init__(self) -> None:
+        self.verdict = Verdict()
+        self._level_points = 0.0
+
+    def inspect(self, frame: Inspection) -> None:
+        """See `Check`."""
+        if self.verdict.trusted:
+            return
+        ahead = frame.sample[frame.sample[:, 0] > 0]
+        if ahead[:, 2].any():
+            self.verdict.acquit()
+            return
+        telling = len(ahead) if len(ahead) >= _LARGE or ahead.shape[1] == 4 else len(moving(ahead))
+        self._level_points += max(telling, _STILL_WEIGHT * len(ahead))
+        if self._level_points >= _LEVEL_POINTS:
+            self.verdict.accuse(
+                UnsuitableInputError(
+                    "Every point has z = 0: this radar gives no elevation, and a body cannot be recovered "
+                    "without it. Use a configuration that enables the elevation antennas."
+                )
+            )
