@@ -22,6 +22,17 @@ def share_in_rows(xyz: Floats) -> float:
 
     That is most of an echo's voxels, whatever the lattice's pitch, unit or orientation.
     """
+    return float(np.isfinite(_steps(xyz)).mean())
+
+
+def lattice_step(xyz: Floats) -> float | None:
+    """The distance between neighbours among (point, 3) positions; None unless they fill a lattice."""
+    steps = np.sort(_steps(xyz))
+    return float(steps[0]) if np.isfinite(steps[len(steps) // 2]) else None
+
+
+def _steps(xyz: Floats) -> Floats:
+    """(probe,) the distance to the nearest neighbour, where there is another opposite; else infinity."""
     columns = np.ascontiguousarray(xyz.T)
     probes = xyz[:: len(xyz) // _PROBES + 1]
     squares = _squared_distances(probes, columns)
@@ -29,7 +40,7 @@ def share_in_rows(xyz: Floats) -> float:
     mirrored = 2 * probes - xyz[squares.argmin(1)]
     steps = squares.min(1)
     misses = _squared_distances(mirrored, columns).min(1)
-    return float(np.mean((misses < _SAME_STEP**2 * steps) & np.isfinite(steps)))
+    return np.where(misses < _SAME_STEP**2 * steps, np.sqrt(steps), np.inf)
 
 
 def _squared_distances(probes: Floats, columns: Floats) -> Floats:

@@ -49,7 +49,7 @@ class Monitor:
         self._decibels = DecibelCheck() if self._kind is TENSOR else None
         self._checks: list[Check] = [KindCheck(self._kind)] if self._kind in (TENSOR, POINTS) else []
         if self._kind is TENSOR:
-            self._checks += [PlacementCheck(self._grid), GlareCheck()]
+            self._checks += [PlacementCheck(self._grid), ElevationCheck(), GlareCheck()]
         else:
             self._checks += [PlacementCheck(None), ElevationCheck(), CoverCheck(), MotionCheck()]
         self._verdicts = [each.verdict for each in (*self._checks, self._decibels, self._freeze) if each]

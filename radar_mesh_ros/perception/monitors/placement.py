@@ -9,7 +9,8 @@ from ...core.arrays import Floats
 from ...core.errors import UnsuitableInputError
 from ...core.grid import Grid
 from ...core.pose import Mount
-from .inspection import Inspection, Verdict, moving
+from .inspection import DENSE, Inspection, Verdict, moving, spread_sample
+from .lattice import lattice_step
 
 REACH = 10.0
 """Nobody is found further away [m]."""
@@ -33,6 +34,9 @@ _EVIDENCE = 16
 _POOLED_FRAMES = 12
 _LARGE = 20
 """A frame of so many points is more than a few fixed reflectors' ghosts."""
+_ECHO = 100
+_VOXEL_FACTOR = 2.6
+"""A tensor's voxels may be so many times larger or smaller than the model's."""
 _LEVEL_POINTS = 32
 """So many points at z = 0, and none elsewhere, mean that there is no elevation."""
 _STILL_WEIGHT = 1 / 50
@@ -60,18 +64,29 @@ class PlacementCheck:
         sample, ranges, mount = frame.sample, frame.ranges, frame.pose.mount
         if not len(sample):
             self.verdict.adjourn()
+        elif fault := _wrong_unit(ranges) or self._wrong_voxel(frame):
+            self.verdict.accuse(UnsuitableInputError(fault))
         elif self._passes(sample[:, :3], ranges, mount):
             self._pool.clear()
             if len(sample) >= _EVIDENCE or frame.anyone_seen:
                 self.verdict.acquit()
             elif self.verdict.error is None or len(sample) >= _EVIDENCE / 4:
                 self.verdict.dismiss()
-        elif fault := _wrong_unit(ranges) or self._pooled_fault(sample, mount):
+        elif fault := self._pooled_fault(sample, mount):
             self.verdict.accuse(UnsuitableInputError(fault))
         else:
             self.verdict.adjourn()
             if len(sample) >= _EVIDENCE / 2 and ranges.min() > REACH:
                 self.verdict.suspicion = f"No point is within {REACH:g} m. Check that they are in metres."
+
+    def _wrong_voxel(self, frame: Inspection) -> str:
+        """Whether a tensor's voxels are of a size at which the model cannot recognise anybody."""
+        if self._grid is None or self.verdict.trusted or not _ECHO <= len(frame.points) <= DENSE:
+            return ""
+        step, usual = lattice_step(spread_sample(frame.points, DENSE + 1)[:, :3]), min(self._grid.voxel)
+        if step is None or usual / _VOXEL_FACTOR < step < usual * _VOXEL_FACTOR:
+            return ""
+        return f"The voxels are {step:.2g} apart, and the model's are {usual:g} m. Give them in metres."
 
     def _passes(self, xyz: Floats, ranges: Floats, mount: Mount) -> bool:
         ahead = xyz[:, 0]
@@ -90,21 +105,17 @@ class PlacementCheck:
         return float((voxels.view(np.uint32) < self._grid.limits).all(0).mean())
 
     def _pooled_fault(self, sample: Floats, mount: Mount) -> str:
-        """What the last frames show together. A few points that stand still show nothing."""
-        in_motion = moving(sample)
-        lacks_doppler = sample.shape[1] == 4 and len(sample) >= _EVIDENCE / 2
-        telling = sample if len(sample) >= _LARGE or lacks_doppler else in_motion
-        self._pool.append(telling[:, :3].copy())
+        """What the last frames show together."""
+        self._pool.append(_telling(sample)[:, :3].copy())
         xyz = np.concatenate(self._pool)
         return self._fault(xyz, mount) if len(xyz) >= _EVIDENCE else ""
 
     def _fault(self, xyz: Floats, mount: Mount) -> str:
         ranges = np.linalg.norm(xyz, axis=1)
         untried = not self.verdict.trusted
-        if np.mean(ranges < (_NEAR if untried else _NEAR / 3)) > 1 - (1 - _MOSTLY) / 3:
+        if np.mean(ranges < (_NEAR if untried else _NEAR / 3)) > _MOSTLY:
             return (
-                f"The points all lie within {_NEAR:g} m. Uncover the radar, and check that they are in "
-                "metres."
+                f"Most points lie within {_NEAR:g} m. Uncover the radar, and check that they are in metres."
             )
         xyz, ranges = xyz[ranges > _NEAR / 2], ranges[ranges > _NEAR / 2]
         if len(xyz) < _EVIDENCE:
@@ -125,6 +136,12 @@ class PlacementCheck:
         if untried and len(xyz) >= 4 * _EVIDENCE and self._share_in_grid(xyz, mount) < 1 - _MOSTLY:
             return f"The voxels lie outside the model's room. Give them in metres. {_MOUNT_ADVICE}"
         return ""
+
+
+def _telling(sample: Floats) -> Floats:
+    """Those of a frame's points that are evidence. A few that stand still may be a reflector's ghosts."""
+    lacks_doppler = sample.shape[1] == 4 and len(sample) >= _EVIDENCE / 2
+    return sample if len(sample) >= _LARGE or lacks_doppler else moving(sample)
 
 
 def _wrong_unit(ranges: Floats) -> str:
@@ -156,8 +173,8 @@ class ElevationCheck:
         if ahead[:, 2].any():
             self.verdict.acquit()
             return
-        telling = len(ahead) if len(ahead) >= _LARGE or ahead.shape[1] == 4 else len(moving(ahead))
-        self._level_points += max(telling, _STILL_WEIGHT * len(ahead))
+        still = _STILL_WEIGHT * len(ahead) * (len(ahead) > 2)
+        self._level_points += max(len(_telling(ahead)), still)
         if self._level_points >= _LEVEL_POINTS:
             self.verdict.accuse(
                 UnsuitableInputError(

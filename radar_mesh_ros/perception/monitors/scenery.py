@@ -149,7 +149,9 @@ class MotionCheck:
     def _measure(frame: Inspection) -> tuple[float, float] | None:
         if len(moving(frame.sample)) < max(_OBJECTS, len(frame.sample) / 3):
             return None
-        points = frame.sample[(frame.ranges > _COVER) & (frame.ranges < _FAR) & (np.abs(frame.sample[:, 4]) < ABSURD)]
+        points = frame.sample[
+            (frame.ranges > _COVER) & (frame.ranges < _FAR) & (np.abs(frame.sample[:, 4]) < ABSURD)
+        ]
         points[:, :3] = points[:, :3] @ frame.pose.mount.rotation.T
         velocity = own_velocity(points)
         return None if velocity is None else (float(velocity[0]), float(velocity[1]))
