@@ -27,8 +27,8 @@ class Clock:
     def __init__(self) -> None:
         self.now = 0.0
         """Seconds of frames so far, without the pauses."""
-        self.jumped = False
-        """Whether the last stamp came after a pause, or started a new run."""
+        self.interval = 0.0
+        """Between the last two stamps [s]."""
         self._stamp: float | None = None
         self._jumps: list[float] = []
         """The intervals since a frame last followed another [s]."""
@@ -43,9 +43,8 @@ class Clock:
         last, self._stamp = self._stamp, stamp
         if last is None:
             return stamp
-        interval = stamp - last
-        self.jumped = not -MAX_REORDER <= interval <= MAX_GAP
-        if self.jumped:
+        interval = self.interval = stamp - last
+        if not -MAX_REORDER <= interval <= MAX_GAP:
             self._jumps = [*self._jumps[1 - _JUMPS :], interval]
             if fault := self._fault():
                 raise UnsuitableInputError(fault)

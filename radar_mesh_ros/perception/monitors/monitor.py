@@ -8,7 +8,7 @@ from ...core.grid import Grid
 from ...core.pose import Pose
 from ..design import Radar
 from ..detection import Sweep
-from .clock import Clock
+from .clock import MAX_GAP, MAX_REORDER, Clock
 from .freezing import FreezeWatch
 from .inspection import DENSE, Check, Inspection
 from .intensity import DecibelCheck, GlareCheck
@@ -84,8 +84,10 @@ class Monitor:
         """
         stamp = self._clock.tick(stamp)
         now, count = self._clock.now, len(points)
-        if self._clock.jumped:
+        if self._clock.interval > MAX_GAP:
             self._reopen()
+        elif self._clock.interval < -MAX_REORDER:
+            self._urgent = _FIRST_FRAMES
         self._skipped += 1
         if count <= DENSE:
             self._freeze.note(points, 1, now, self._anyone_seen)
