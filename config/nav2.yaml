@@ -1,6 +1,15 @@
 # Settings to merge into your Nav2 parameters, for a radar that is fixed in the room.
-# TF must connect the radar's frame to the map: see docs/controllers.md.
+# Start Nav2 with `ros2 launch radar_mesh_ros nav2.launch.py params_file:=...`: on Humble, nothing else
+# stops a robot whose radar is blind. TF must connect the radar's frame to the map. See docs/controllers.md.
 
+speed_limiter:
+  ros__parameters:
+    robot_chains: ["base_link:0.3"]  # a ball around the robot
+    robot_speed: 0.5
+    stopping_time: 0.5
+    stop_distance: 0.5
+
+# From Jazzy on. Humble's navigation_launch.py does not start it.
 collision_monitor:
   ros__parameters:
     base_frame_id: base_footprint
@@ -8,7 +17,7 @@ collision_monitor:
     cmd_vel_in_topic: cmd_vel_smoothed
     cmd_vel_out_topic: cmd_vel
     transform_tolerance: 0.3
-    # A blind radar publishes nothing, and after this long the monitor stops the robot.
+    # A blind radar publishes nothing, and after this long the monitor stops the robot. Humble's does not.
     source_timeout: 0.5
     # The radar does not move with the robot, so its last cloud needs no odometry to bring it up to date.
     base_shift_correction: false

@@ -11,6 +11,7 @@ from transforms import matrix
 
 from radar_mesh_ros import RadarMeshError
 from radar_mesh_ros.perception.separation import Separation
+from radar_mesh_ros.ros.nav2 import limiter_remappings
 
 POST = np.array([[0, 0, 0, 0, 0, 2, 0.1]])
 """A robot that is a pillar on the origin."""
@@ -137,3 +138,40 @@ def test_commands_of_a_type_that_the_base_does_not_read_are_reported(rig):
         lambda: any(words in each.message for report in rig.reports for each in report.status),
         lambda: radar.report([]),
     )
+
+
+_NAV = [("cmd_vel", "cmd_vel_nav")]
+NAV2 = {
+    # Each node's command topics, and the remappings that nav2_bringup's navigation_launch.py gives it.
+    "humble": {
+        "controller_server": (None, "cmd_vel", _NAV),
+        "behavior_server": (None, "cmd_vel", []),
+        "velocity_smoother": ("cmd_vel", "cmd_vel_smoothed", [*_NAV, ("cmd_vel_smoothed", "cmd_vel")]),
+    },
+    "jazzy and kilted": {
+        "controller_server": (None, "cmd_vel", _NAV),
+        "behavior_server": (None, "cmd_vel", _NAV),
+        "velocity_smoother": ("cmd_vel", "cmd_vel_smoothed", _NAV),
+        "collision_monitor": ("cmd_vel_smoothed", "cmd_vel", []),
+        "docking_server": (None, "cmd_vel", []),
+    },
+}
+
+
+@pytest.mark.parametrize("release", NAV2)
+def test_every_command_of_nav2_ends_at_the_limiter(rig, release):
+    import rclpy
+
+    ours, sources, relays = limiter_remappings("collision_monitor" in NAV2[release]), [], {}
+    for name, (heard, said, theirs) in NAV2[release].items():
+        rules = [word for rule in ours + theirs for word in ("-r", ":=".join(rule))]
+        node = rclpy.create_node(name, context=rig.context, cli_args=["--ros-args", *rules])
+        if heard:
+            relays[node.resolve_topic_name(heard)] = node.resolve_topic_name(said)
+        else:
+            sources.append(node.resolve_topic_name(said))
+        node.destroy_node()
+    for _ in relays:
+        sources = [relays.get(topic, topic) for topic in sources]
+    assert set(sources) == {"/cmd_vel_in"}
+    assert set(relays) <= {"/cmd_vel_nav", "/cmd_vel_smoothed"}
