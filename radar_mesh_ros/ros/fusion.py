@@ -1,11 +1,13 @@
 """The `people_fusion` node: each radar's `human_mesh` in, one `human_mesh` in the world frame out."""
 
+import math
 import time
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.expand_topic_name import expand_topic_name
 from sensor_msgs.msg import PointCloud2
@@ -13,19 +15,23 @@ from std_srvs.srv import Trigger
 
 from ..core.body.model import load_body
 from ..core.errors import SettingError
-from ..core.pose import Mount
+from ..core.frames import DEFAULT_FRAME_ID
+from ..core.pose import Mount, Pose
 from ..io.messages.clouds import stamp_ns
+from ..io.messages.mount import mount_pose
 from ..io.messages.people import people_from_message
+from ..io.transforms import TF_STATIC_TOPIC
 from ..perception.fusion import Fusion
 from .base import RadarNode
 from .inlet import Inlet
 from .outputs import PeopleOutputs
 from .parameters import OutputParameters, Parameters, WorldParameters, described
 from .tf import TfListener, WaitingRoom
-from .wire import header
+from .wire import LATCHED_QOS, header, message_type
 
 _TOPIC = "human_mesh"
 _CLEAR_SERVICE = "human_mesh/clear"
+_POSE_NUMBERS = 6
 _DISCOVERY_PERIOD = 0.25
 """[s]."""
 
@@ -36,6 +42,9 @@ class FusionParameters(OutputParameters, WorldParameters, Parameters):
 
     radars: tuple[str, ...] = described(
         (), "The radars' namespaces. Empty takes every one under this node's that publishes human_mesh."
+    )
+    radar_poses: tuple[float, ...] = described(
+        (), "Published to TF as <radar>/radar: x y z [m] and roll pitch yaw [rad] for each of radars."
     )
     world_frame: str = described("map", "The TF frame, with z up, that people are given in.")
     radar_timeout: float = described(
@@ -60,6 +69,7 @@ class FusionNode(RadarNode[FusionParameters]):
             raise SettingError("world_frame is empty; name the TF frame that the radars are placed in.")
         words = " ".join(settings.radars).replace(",", " ").split()
         self._named = list(dict.fromkeys(map(self._namespace_of, words)))
+        self._placements = self._read_poses()
         self._outputs.configure(settings.marker_lifetime)
         load_body(settings.body_model).load_light_skins()
 
@@ -76,8 +86,35 @@ class FusionNode(RadarNode[FusionParameters]):
             )
         return topic.removesuffix(f"/{_TOPIC}")
 
+    def _read_poses(self) -> list[TransformStamped]:
+        numbers, floor = self.settings.radar_poses, self.settings.floor_height
+        if numbers and len(numbers) != _POSE_NUMBERS * len(self._named):
+            raise SettingError(
+                f"radar_poses has {len(numbers)} numbers, and radars has {len(self._named)} names. "
+                "Give x y z roll pitch yaw for each name."
+            )
+        placements, rows = [], np.reshape(numbers, (-1, _POSE_NUMBERS)).tolist()
+        for radar, (x, y, z, roll, pitch, yaw) in zip(self._named, rows, strict=False):
+            try:
+                if abs(yaw) > math.tau:
+                    raise SettingError(f"yaw is {yaw}; give it in radians.")
+                position, orientation = mount_pose(Pose(Mount(z - floor, pitch, roll), x, y, yaw))
+            except SettingError as error:
+                raise SettingError(f"radar_poses, for {radar}: {error}") from error
+            transform = Transform(
+                translation=Vector3(**position | {"z": z}), rotation=Quaternion(**orientation)
+            )
+            parent, child = header(0, self.settings.world_frame), f"{radar}/{DEFAULT_FRAME_ID}".lstrip("/")
+            placements.append(TransformStamped(header=parent, child_frame_id=child, transform=transform))
+        return placements
+
     def activate(self) -> None:
-        """Subscribe."""
+        """Place the radars, and subscribe."""
+        if self._placements:
+            kind = message_type("tf2_msgs", "TFMessage", "radar_poses")
+            broadcaster = self.create_publisher(kind, TF_STATIC_TOPIC, LATCHED_QOS)
+            self.while_active.callback(self.destroy_publisher, broadcaster)
+            broadcaster.publish(kind(transforms=self._placements))
         self._fusion = Fusion(self._named, timeout=self.settings.radar_timeout)
         self._rooms: dict[str, WaitingRoom] = {}
         self._faults: dict[str, str] = {}
