@@ -15,10 +15,11 @@ from radar_mesh_ros.core.grid import Grid
 from radar_mesh_ros.lab.scoring.evaluation import evaluate, through_pipeline
 from radar_mesh_ros.lab.scoring.truth import Truth, mirrored, visible
 from radar_mesh_ros.lab.simulation.bvh import load_bvh, parse_bvh
-from radar_mesh_ros.lab.simulation.echoes import Echoes, Room
+from radar_mesh_ros.lab.simulation.echoes import Room
 from radar_mesh_ros.lab.simulation.imaging import ImagingRadar
 from radar_mesh_ros.lab.simulation.library import HELD_OUT, Library
 from radar_mesh_ros.lab.simulation.motion import mannequin
+from radar_mesh_ros.lab.simulation.scattering import Echoes
 from radar_mesh_ros.lab.simulation.scripted import keyframes, walk
 from radar_mesh_ros.lab.simulation.settings import BENCHMARK, STRESS, TRAINING, draw
 from radar_mesh_ros.lab.simulation.staging import Stage

@@ -1,7 +1,7 @@
 """Bodies that perform motions, and the truth about them as a sensor would label it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,11 +27,19 @@ class Actor:
     male: bool
     motion: Motion
     """In the world."""
+    brightness: float = 1.0
+    """To an imaging radar, beside other people."""
 
 
-def cast(body: BodyModel, motion: Motion, rng: np.random.Generator, keep_path: bool = False) -> Actor:
+def cast(
+    body: BodyModel,
+    motion: Motion,
+    rng: np.random.Generator,
+    keep_path: bool = False,
+    male: bool | None = None,
+) -> Actor:
     """A random adult to perform a motion. The path is scaled to their legs, unless `keep_path`."""
-    male = bool(rng.integers(2))
+    male = bool(rng.integers(2)) if male is None else male
     template = body.template(male)
     betas = rng.normal(0, 1, BETAS).clip(-_MAX_BETA, _MAX_BETA).astype(np.float32)
     scale = sole_depth(template.rest_joints(betas))[0] / sole_depth(mannequin().rest)[0]
@@ -48,16 +56,25 @@ def to_floor_frames(xyz: Floats, placements: Floats | None) -> Floats:
     return (xyz - origins[:, None]) @ yaw(placements[:, 2])
 
 
+def in_floor_frames(actor: Actor, placements: Floats | None) -> Actor:
+    """The actor as seen from each frame's floor frame, given `Scene.placements`."""
+    if placements is None:
+        return actor
+    rel_rotmats = actor.motion.rel_rotmats.copy()
+    rel_rotmats[:, 0] = yaw(-placements[:, 2]) @ rel_rotmats[:, 0]
+    pelvis = to_floor_frames(actor.motion.pelvis[:, None], placements)[:, 0]
+    return replace(actor, motion=Motion(rel_rotmats, pelvis))
+
+
 def labels_of(actors: Sequence[Actor], mount: Mount, frames: int, placements: Floats | None = None) -> Labels:
     """The actors' joints and parameters in the frame of a sensor, which moves if it has `placements`."""
     joints, rotvecs = np.zeros((2, len(actors), frames, JOINTS, 3), np.float32)
-    rotation = mount.rotation if placements is None else yaw(placements[:, 2]) @ mount.rotation
     for index, actor in enumerate(actors):
-        rel_rotmats = actor.motion.rel_rotmats.copy()
-        rel_rotmats[:, 0] = rotation.swapaxes(-1, -2) @ rel_rotmats[:, 0]
+        motion = in_floor_frames(actor, placements).motion
+        rel_rotmats = motion.rel_rotmats.copy()
+        rel_rotmats[:, 0] = mount.rotation.T @ rel_rotmats[:, 0]
         rest = np.broadcast_to(actor.template.rest_joints(actor.betas), rel_rotmats.shape[:-1])
-        pelvis = mount.to_sensor(to_floor_frames(actor.motion.pelvis[:, None], placements)[:, 0])
-        joints[index] = pose_body(rel_rotmats, rest)[1] + pelvis[:, None]
+        joints[index] = pose_body(rel_rotmats, rest)[1] + mount.to_sensor(motion.pelvis)[:, None]
         rotvecs[index] = to_rotvec(rel_rotmats)
     return Labels(
         joints,

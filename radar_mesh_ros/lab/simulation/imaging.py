@@ -10,10 +10,21 @@ from torch.nn.functional import grid_sample
 
 from ...core.arrays import Floats
 from ...core.grid import Grid
-from .echoes import Echoes, Room
+from .echoes import Room
+from .scattering import Echoes
 
-_WAVELENGTH = 0.0046
-_RANGES = (0.3, 7.3)
+WAVELENGTH = 0.0046
+"""[m]."""
+RANGES = (0.3, 7.3)
+"""The nearest and the furthest that are imaged [m]."""
+FINEST_RANGE_STEP = 0.035
+"""[m]."""
+CELLS_PER_WIDTH = (2.2, 2.3, 2.3)
+"""Of the polar grid, along range and the two direction sines."""
+NOISE_GATES = (2.7, 4.5)
+"""Limits of the threshold that keeps noise out, in its root mean square."""
+_SINC_RATE, _SECOND_ZERO = 1.207, 1.657
+"""Of a sinc whose full width at half maximum is 1."""
 _CHUNK = 8
 _NOISE_SHIFTS = 48
 _REACH = 1.7
@@ -26,6 +37,15 @@ def to_polar(positions: Tensor) -> Tensor:
     return torch.cat([ranges, positions[..., 1:] / ranges], -1)
 
 
+def point_spread(offsets: Tensor, sidelobes: Tensor | float | None) -> Tensor:
+    """A point's amplitude at offsets [beam widths]: a Gaussian, blended with a sinc to its second zero."""
+    spread = torch.exp(-4 * math.log(2) * offsets.square().clamp_max(6))
+    if sidelobes is None:
+        return spread
+    phase = (_SINC_RATE * math.pi * offsets).abs() + 1e-6
+    return spread.lerp(phase.sin() / phase * (offsets.abs() < _SECOND_ZERO), sidelobes)
+
+
 class ImagingRadar:
     """Renders a room's echoes as tensors."""
 
@@ -35,9 +55,9 @@ class ImagingRadar:
         self._to_sensor = room.tensor(settings.mount.rotation)
         widths = [settings.range_width, settings.beam_width, settings.beam_width * settings.beam_aspect]
         self._widths = room.tensor(widths)
-        self._steps = room.tensor([max(widths[0] / 2.2, 0.035), widths[1] / 2.3, widths[2] / 2.3])
-        self._first = room.tensor([_RANGES[0], -1, -1])
-        self._shape = ((room.tensor([_RANGES[1], 1, 1]) - self._first) / self._steps).ceil().long() + 1
+        self._steps = room.tensor(np.maximum(np.divide(widths, CELLS_PER_WIDTH), (FINEST_RANGE_STEP, 0, 0)))
+        self._first = room.tensor([RANGES[0], -1, -1])
+        self._shape = ((room.tensor([RANGES[1], 1, 1]) - self._first) / self._steps).ceil().long() + 1
 
         voxels = grid.position(np.indices(grid.shape).reshape(3, -1)).T - settings.mount.antenna
         self._voxels = room.tensor(voxels)
@@ -55,11 +75,7 @@ class ImagingRadar:
     def _spread(self, axis: int, cells: Tensor, places: Tensor) -> Tensor:
         """(..., scatterer, cell) the point-spread function along one polar axis."""
         offsets = (cells - places[..., None]) * (self._steps[axis] / self._widths[axis])
-        spread = torch.exp(-4 * math.log(2) * offsets.square().clamp_max(6))
-        if axis and (share := self._room.settings.sidelobes):
-            phase = (1.207 * math.pi * offsets).abs() + 1e-6
-            spread = spread.lerp(phase.sin() / phase * (offsets.abs() < 1.657), share)
-        return spread
+        return point_spread(offsets, (axis and self._room.settings.sidelobes) or None)
 
     def _noise_field(self) -> Tensor:
         """Noise power, as blurred as an echo, over more ranges than one frame needs."""
@@ -88,7 +104,7 @@ class ImagingRadar:
         )
         along, beams = along * amplitudes[..., None], (across[..., None] * up[..., None, :]).flatten(2)
         if self._room.settings.coherence > 0.5:
-            phases = 4 * math.pi / _WAVELENGTH * positions.norm(dim=-1, keepdim=True)
+            phases = 4 * math.pi / WAVELENGTH * positions.norm(dim=-1, keepdim=True)
             field = torch.cat([along * phases.cos(), along * phases.sin()], 2).mT @ beams
             added = field.square().unflatten(1, (2, -1)).sum(1)
         else:
@@ -100,7 +116,7 @@ class ImagingRadar:
         """Each frame's non-zero voxels: (voxel, 4) x y z [m, sensor frame] and intensity."""
         room, settings = self._room, self._room.settings
         ranges = int(self._shape[0])
-        noise_gate = settings.noise * room.rng.uniform(2.7, 4.5)
+        noise_gate = settings.noise * room.rng.uniform(*NOISE_GATES)
         frames = []
         for start in range(0, len(room.stamps), _CHUNK):
             chunk = slice(start, start + _CHUNK)

@@ -1,6 +1,5 @@
 """A folder of motion capture, split by subject, and endless variations on it."""
 
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ...core.arrays import Ints
 from ...core.body.rotations import to_matrix
 from ...core.body.skeleton import JOINT, JOINTS
 from ...core.errors import RecordingError, SettingError
+from ..parallel import parallel_map
 from .bvh import load_bvh
 from .episodes import EPISODES
 from .gait import Gait, gaits_in, scripted_gait, standing_height
@@ -81,8 +81,8 @@ class Library:
         Without this, clips are read when first drawn. The motions are the same either way.
         """
         missing = [path for path in self.paths if path not in self._clips]
-        with ProcessPoolExecutor(workers) as pool:
-            self._clips.update(zip(missing, pool.map(_read, missing, chunksize=4), strict=True))
+        clips = parallel_map(_read, missing, "retarget", "clip", workers)
+        self._clips.update(zip(missing, clips, strict=True))
 
     def _clip(self, path: Path) -> Clip:
         if path not in self._clips:

@@ -58,6 +58,8 @@ class Performer:
         """[degrees]."""
         self.falls: list[float] = []
         """When they hit the floor [s]."""
+        self.leaves = math.inf
+        """When they go out of sight for good [s]."""
 
     @property
     def seconds(self) -> float:
@@ -154,6 +156,11 @@ class Performer:
                 self.walk(*rng.uniform(low, high, (rng.integers(1, 4), 2)))
             if self.seconds < end and rng.random() < 0.35:
                 self.stay(rng.uniform(0.3, 2.5))
+        return self
+
+    def leave(self, door: Place) -> "Performer":
+        """Walk through a door at a place [m], behind which no radar sees them."""
+        self.leaves = self.walk(door, stop=False).seconds
         return self
 
     def fall(self, way: str | None = None) -> "Performer":

@@ -1,6 +1,6 @@
 """Everything about a radar and its room that is unknown, and the ranges it is drawn from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,17 +57,23 @@ class Settings:
     """Spread of each voxel's log intensity."""
     own_lattice: float
     """Above 0.5 the tensor's voxels follow the sensor's axes, not the floor's."""
+    roll: float = 0.0
+    """About the boresight [rad]."""
 
     @property
     def mount(self) -> Mount:
         """Where the sensor is."""
-        return Mount(self.height, self.pitch)
+        return Mount(self.height, self.pitch, self.roll)
+
+    def mounted(self, mount: Mount) -> "Settings":
+        """The same radar somewhere else."""
+        return replace(self, height=mount.height, pitch=mount.pitch, roll=mount.roll)
 
 
 Ranges = dict[str, tuple[float, float]]
 """Uniform limits by field. A draw below zero is zero, which switches an effect off in some scenes."""
 
-TRAINING: Ranges = {
+LIKELY: Ranges = {
     "height": (0.5, 2.1), "pitch": (-0.3, 0.35), "rate": (7, 22), "drops": (-0.2, 0.15),
     "shininess": (2, 30), "diffuse": (0.02, 0.4), "flicker": (0.05, 0.6), "falloff": (-0.4, 1.6),
     "elevation_width": (0.6, 2.5), "fade_speed": (0.005, 0.2), "fade_floor": (-0.4, 1.0),
@@ -76,6 +82,14 @@ TRAINING: Ranges = {
     "beam_aspect": (0.85, 1.3), "sidelobes": (-0.7, 0.8), "coherence": (0.25, 1),
     "threshold": (0.05, 0.18), "contrast": (0.8, 1.35), "speckle": (-0.3, 0.25), "own_lattice": (0, 0.57),
 }  # fmt: skip
+"""Imaging radars as they are likely to be."""
+
+TRAINING: Ranges = LIKELY | {
+    "shininess": (1.2, 45), "diffuse": (0.015, 0.55), "flicker": (0.03, 0.8), "floor_bounce": (-0.8, 4.2),
+    "ghost_gain": (0.05, 0.57), "range_width": (0.045, 0.26), "beam_width": (0.065, 0.19),
+    "coherence": (0.15, 1), "threshold": (0.04, 0.26), "speckle": (-0.25, 0.32),
+}  # fmt: skip
+"""The widest that training meets."""
 
 BENCHMARK: Ranges = {
     "height": (1.2, 1.8), "pitch": (0, 0), "rate": (12, 12), "drops": (0, 0),

@@ -1,4 +1,4 @@
-"""A TI-like radar: one point for each range-Doppler cell that passes a threshold."""
+"""The frozen benchmark's TI-like radar: one point for each range-Doppler cell that passes a threshold."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from ...core.arrays import Floats
-from .echoes import Echoes, Room
+from .echoes import Room
 from .imaging import to_polar
+from .scattering import Echoes
 
 _CELL_LIMITS = (512, 64, 64)
 """Range, Doppler and azimuth cells."""

@@ -1,7 +1,7 @@
 """Putting people in a room, and recording them as a labelled scene."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ...io.recordings.scenes import Scene
 from .actors import Actor, cast, labels_of
 from .echoes import Room
 from .imaging import ImagingRadar
+from .machines import Machine
 from .motion import Motion
 from .settings import Settings
 from .sparse import SparseRadar
@@ -74,11 +75,13 @@ class Stage:
         clutter: int,
         rng: np.random.Generator,
         tags: dict[str, str],
+        machines: Sequence[Machine] = (),
+        placements: Floats | None = None,
     ) -> Scene:
-        """Run the radar over actors who have one pose for each of the (frame,) `stamps` [s]."""
-        room = Room(settings, stamps, rng, self.device)
+        """Run the radar over actors and machines that have one pose for each of the (frame,) `stamps` [s]."""
+        room = Room(settings, stamps, rng, self.device, placements)
         radar = ImagingRadar(room, Grid()) if self.radar == "tensor" else SparseRadar(room)
-        frames = radar.render(room.echoes(actors, clutter))
+        frames = radar.render(room.echoes(actors, clutter, machines))
         mount = settings.mount
-        labels = labels_of(actors, mount, len(stamps))
-        return Scene.of(stamps, frames, mount, labels, self.tags | tags)
+        labels = labels_of(actors, mount, len(stamps), placements)
+        return replace(Scene.of(stamps, frames, mount, labels, self.tags | tags), placements=placements)

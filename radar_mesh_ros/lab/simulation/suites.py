@@ -10,16 +10,17 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...io.recordings.scenes import Scene
+from .firmware import scenes as firmware_scenes
+from .layouts import FRAMES, PEOPLE_ODDS, draw_layout, draw_motion, draw_stamps
 from .library import Library
-from .motion import Motion
 from .scripted import greeting
-from .settings import BENCHMARK, STRESS, TRAINING, draw
+from .settings import BENCHMARK, STRESS, draw
 from .staging import Stage, in_plain_view, place
 
 SPLITS = ("train", "validate", "test")
 _KINDS = ("random", "single", "empty", "pair")
-_TRAINING_FRAMES = 64
-_PEOPLE_ODDS = (0.07, 0.6, 0.23, 0.07, 0.03)
+_SCENES_PER_EMPTY_ROOM = {"tensor": 2, "points": 10}
+"""Clutter that happens to look like a person is rare in a tensor, so it takes many rooms to learn."""
 _PASSES = 2
 """How many times the benchmark plays each held-out clip, in another room with another body."""
 _ROOMS = 20
@@ -31,18 +32,27 @@ def _stamps(seconds: float, rate: float) -> Floats:
 
 
 def training_scene(stage: Stage, library: Library, rng: np.random.Generator, empty: bool = False) -> Scene:
-    """Up to four people doing anything, or with `empty` only clutter, before any radar."""
-    settings = draw(TRAINING, rng)
-    rate = rng.uniform(22, 31) if rng.random() < 0.06 else settings.rate
-    stamps = np.cumsum(rng.geometric(1 - settings.drops, _TRAINING_FRAMES)) / rate
-    stamps -= stamps[0]
-    motions: list[Motion] = []
-    for _ in range(0 if empty else rng.choice(len(_PEOPLE_ODDS), p=_PEOPLE_ODDS)):
-        motion = library.variation(stamps[-1], rng).at(stamps)
-        motions.append(place(motion, motions, rng, anywhere=rng.random() < 0.2))
-    actors = [stage.cast(motion, rng) for motion in motions]
-    clutter = int(rng.integers(0, 5) if actors else rng.integers(1, 8))
-    return stage.record(actors, stamps, settings, clutter, rng, {"kind": "random"})
+    """Up to four people doing anything, or with `empty` only clutter, before any radar of one kind."""
+    if stage.radar == "points":
+        return firmware_scenes.training_scene(stage.body, library, rng, empty)
+    stamps = draw_stamps(FRAMES, rng)
+    people = 0 if empty else rng.choice(len(PEOPLE_ODDS), p=PEOPLE_ODDS)
+    layout = draw_layout(stage.body, stamps, [draw_motion(library, stamps, rng) for _ in range(people)], rng)
+    return stage.record(
+        layout.actors,
+        stamps,
+        layout.settings,
+        layout.clutter,
+        rng,
+        {"kind": "random"},
+        layout.machines,
+        layout.placements,
+    )
+
+
+def training_frames(radar: str) -> int:
+    """How many frames each training scene of a kind of radar has."""
+    return firmware_scenes.FRAMES if radar == "points" else FRAMES
 
 
 def single_scene(
@@ -85,25 +95,35 @@ def pair_scene(stage: Stage, library: Library, rng: np.random.Generator) -> Scen
     return stage.record([one, two], stamps, settings, int(rng.integers(0, 4)), rng, {"kind": "pair"})
 
 
+def _seeded(make: Callable[[np.random.Generator], Scene], seeds: list[int]) -> Scene:
+    return make(np.random.default_rng(seeds))
+
+
+def library_of(mocap: Path, split: str) -> Library:
+    """The clips that a split is made from."""
+    return Library(mocap, "test" if split == "stress" else split)
+
+
 def plan(
-    stage: Stage, mocap: Path, split: str, scenes: int, seed: int
+    stage: Stage, mocap: Path | Library, split: str, scenes: int, seed: int
 ) -> Iterator[tuple[str, Callable[[], Scene]]]:
     """Names of a split's scenes, each with the call that makes it.
 
     `scenes` and `seed` apply to training. The other splits are the frozen benchmark.
     """
-    library = Library(mocap, "test" if split == "stress" else split)
+    library = mocap if isinstance(mocap, Library) else library_of(mocap, split)
     if split == "stress":
         for kind, (number, path) in product(STRESS, enumerate(library.paths)):
             # The seeds of the test split's first pass, so that only the radar differs.
-            rng = np.random.default_rng([0, SPLITS.index("test"), _KINDS.index("single"), number])
-            yield f"{kind}-0-{number:06}", partial(single_scene, stage, library, path, rng, kind)
+            seeds = [0, SPLITS.index("test"), _KINDS.index("single"), number]
+            call = partial(single_scene, stage, library, path, kind=kind)
+            yield f"{kind}-0-{number:06}", partial(_seeded, call, seeds)
         return
     makers: dict[str, list[partial[Scene]]]
     if split == "train":
         makers = {"random": [partial(training_scene, stage, library)] * scenes}
-        # Clutter that happens to look like a person is rare, so it takes many rooms to learn.
-        makers["empty"] = [partial(training_scene, stage, library, empty=True)] * (scenes // 2)
+        rooms = scenes // _SCENES_PER_EMPTY_ROOM[stage.radar]
+        makers["empty"] = [partial(training_scene, stage, library, empty=True)] * rooms
     else:
         seed = 0
         makers = {
@@ -113,8 +133,8 @@ def plan(
         }
     for kind, calls in makers.items():
         for number, call in enumerate(calls):
-            rng = np.random.default_rng([seed, SPLITS.index(split), _KINDS.index(kind), number])
-            yield f"{kind}-{seed}-{number:06}", partial(call, rng)
+            seeds = [seed, SPLITS.index(split), _KINDS.index(kind), number]
+            yield f"{kind}-{seed}-{number:06}", partial(_seeded, call, seeds)
 
 
 def builtin_scene(stage: Stage) -> Scene:
