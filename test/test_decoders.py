@@ -11,7 +11,7 @@ from packets import MAGIC, ti_frame, ti_packet, vayyar_message
 
 from radar_mesh_ros.core.errors import FrameError, SettingError
 from radar_mesh_ros.io.sensors import ti_packets, vayyar_packets
-from radar_mesh_ros.io.sensors.ti import read_config
+from radar_mesh_ros.io.sensors.ti_console import read_config
 
 POINTS = np.array([[2.0, 0.5, -0.25, 12.5, 0.75], [3.0, -1.0, 0.5, -3.0, -1.5]], np.float32)
 
@@ -129,7 +129,8 @@ def test_vayyar_messages_give_their_arrays(fields):
     identity, found = vayyar_packets.decode(vayyar_message(fields))
     assert (identity, list(found)) == ("BINARY_DATA", list(fields))
     for name, array in fields.items():
-        np.testing.assert_array_equal(found[name], array, strict=True)
+        np.testing.assert_array_equal(found[name], array)
+        assert (found[name].dtype, found[name].shape) == (array.dtype, array.shape)
 
 
 @settings(max_examples=300)

@@ -227,8 +227,8 @@ def test_a_vayyar_engine_drives_the_pipeline_through_a_disconnect(rig, engine, s
     child.terminate()
     assert child.wait(30) == 0
     rig.wait(lambda: engine.requests[-1]["ID"] == "STOP")
-    assert [request["ID"] for request in engine.requests[:4]] == [
-        "SET_PARAMS",
+    assert [request["ID"] for request in engine.requests[:6]] == [
+        *["SET_PARAMS"] * 3,
         "SET_OUTPUTS",
         "START",
         "BINARY_DATA",
@@ -238,7 +238,11 @@ def test_a_vayyar_engine_drives_the_pipeline_through_a_disconnect(rig, engine, s
         [-3, 3, 0.5, 6, 0, 3],
         1.5,
     )
-    assert engine.requests[1]["Payload"] == {"binary_outputs": ["rawImage_XYZ"]}
+    assert [request["Payload"] for request in engine.requests[1:4]] == [
+        {"Cfg.imgProcessing.substractionMode": 7},
+        {"Cfg.filterType": "mti"},
+        {"binary_outputs": ["rawImage_XYZ"]},
+    ]
 
 
 def test_doctor_passes_a_sound_set_up_and_names_the_right_model(engine, capsys):

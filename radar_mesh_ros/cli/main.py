@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ..core.errors import reporting
 from . import commands
+from .signals import unwinding_at_signals
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,4 +26,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     split = words.index("--ros-args") if "--ros-args" in words else len(words)
     args = parser.parse_args(words[:split])
     args.ros_args = words[split:]
-    return reporting(lambda: args.run(args))
+    with unwinding_at_signals():
+        return reporting(lambda: args.run(args))

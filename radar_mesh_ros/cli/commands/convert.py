@@ -3,7 +3,9 @@
 import argparse
 from pathlib import Path
 
-from ..options import add_mount, add_recording, open_named_recording
+from ...core.errors import SettingError
+from ...ros.parameters import MountParameters
+from ..options import add_mount, add_recording, open_named_recording, settings_of
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,11 +16,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    """Keep every frame and point, and the mounting where it is known."""
+    """Keep every frame and point, and the mounting, the poses and the mark of a simulation."""
     from tqdm import tqdm
 
     from ...core.files import require_new
-    from ...core.pose import choose_mount
     from ...io.recordings.bag_writer import write_bag
     from ...io.recordings.opening import whole_frames
 
@@ -30,8 +31,14 @@ def run(args: argparse.Namespace) -> None:
             f"Placing the sensor {own.height:g} m above the tensors' floor, as in "
             "M4Human. If it was not, give --mount-height."
         )
-    unknown = args.mount_height is None and args.mount_pitch is None and own is None
-    mount = None if unknown else choose_mount(args.mount_height, args.mount_pitch, own)
+    mounting = settings_of(args, MountParameters)
+    if source.posed and mounting.names_a_mount:
+        raise SettingError(
+            f"{source.name} has a pose for every frame, which is kept. Leave the mounting out."
+        )
+    mount = mounting.mount(own) if own or mounting.names_a_mount else None
     frames = (frame for _, frame in whole_frames(source, args.skip_bad_frames))
-    count = write_bag(args.output, tqdm(frames, "convert", unit="frame", disable=None), mount)
+    count = write_bag(
+        args.output, tqdm(frames, "convert", unit="frame", disable=None), mount, source.simulated
+    )
     print(f"Wrote {args.output}: {count} frames.")

@@ -1,6 +1,7 @@
 """NumPy's `.npz` archives, whose sizes are checked before anything is allocated."""
 
 import math
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from ...core.errors import RecordingError
+from .times import LATEST
 
 _ALWAYS_ALLOWED = 64 << 20
 """Bytes that any archive may unpack to."""
@@ -24,6 +26,7 @@ DAMAGE = (
     EOFError,
     OverflowError,
     RuntimeError,  # an encrypted member, an unknown compression, or JSON that nests too deeply
+    struct.error,
     zipfile.BadZipFile,
     zlib.error,
 )
@@ -61,6 +64,12 @@ def read_headers(archive: zipfile.ZipFile) -> dict[str, ArrayHeader]:
     }
 
 
+def check_size(nbytes: int, path: Path) -> None:
+    """Raise `ValueError` if a file declares far more bytes than it could honestly hold."""
+    if nbytes > (limit := max(_ALWAYS_ALLOWED, _MAX_EXPANSION * path.stat().st_size)):
+        raise ValueError(f"it declares {nbytes / 1e6:,.0f} MB, and may unpack to {limit / 1e6:,.0f}")
+
+
 def array_names(path: Path) -> set[str]:
     """Of an archive's arrays; none if the file is no archive."""
     try:
@@ -81,9 +90,7 @@ def opened_archive(path: Path, kind: str, fix: str) -> Iterator[Any]:
     """
     try:
         with zipfile.ZipFile(path) as archive:
-            size = sum(header.nbytes for header in read_headers(archive).values())
-        if size > (limit := max(_ALWAYS_ALLOWED, _MAX_EXPANSION * path.stat().st_size)):
-            raise ValueError(f"it declares {size / 1e6:,.0f} MB, and may unpack to {limit / 1e6:,.0f}")
+            check_size(sum(header.nbytes for header in read_headers(archive).values()), path)
         with np.load(path) as arrays:
             yield arrays
     except (OSError, *DAMAGE) as error:
@@ -103,9 +110,9 @@ def checked(arrays: Any, name: str, *shapes: tuple[int | None, ...]) -> Any:
     return array
 
 
-def checked_stamps(arrays: Any, name: str = "stamps", count: int | None = None) -> Any:
+def checked_stamps(arrays: Any) -> Any:
     """(frame,) an archive's times [s], which must fit a ROS header."""
-    stamps = checked(arrays, name, (count,)).astype(float)
-    if not (np.abs(stamps) < 2**31).all():
-        raise ValueError(f"{name} must be finite, and in seconds")
+    stamps = checked(arrays, "stamps", (None,)).astype(float)
+    if not (np.abs(stamps) < LATEST).all():
+        raise ValueError("stamps must be finite, and in seconds")
     return stamps

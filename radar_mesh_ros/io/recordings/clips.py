@@ -13,6 +13,8 @@ from ...core.frames import Frame, check_point_count
 from ...core.pose import Mount
 from ..source import Source
 from .archives import checked, checked_stamps, opened_archive
+from .ti_captures import RATE
+from .times import advancing
 
 ARRAYS = {"points", "counts"}
 """An archive with these is a clip."""
@@ -69,13 +71,14 @@ def load_clip(path: Path) -> Clip:
         return Clip(stamps, frames, _mount(about), about, **labels)
 
 
-def open_clip(path: Path) -> Source:
-    """A clip as a recording."""
+def open_clip(path: Path, rate: float | None) -> Source:
+    """A clip as a recording. `rate` [Hz] serves only if its stamps do not advance."""
     clip = load_clip(path)
+    stamps = advancing(clip.stamps, str(path), rate or RATE)
     return Source(
         str(path),
         lambda: (
-            Frame(round(stamp * 1e9), points) for stamp, points in zip(clip.stamps, clip.frames, strict=True)
+            Frame(round(stamp * 1e9), points) for stamp, points in zip(stamps, clip.frames, strict=True)
         ),
         clip.mount,
         "ti",

@@ -10,6 +10,7 @@ from ...core.arrays import Floats
 from ...core.errors import RecordingError
 from ...core.frames import from_right_forward_up
 from ...core.pose import Mount
+from .archives import DAMAGE, check_size
 from .joint_files import named_joints, read_columns
 from .joint_names import as_smplx
 from .scenes import Labels, Scene
@@ -29,9 +30,11 @@ def read_clip(path: Path) -> list[Floats]:
 
     try:
         with h5py.File(path) as file:
-            (table,) = (np.asarray(array, np.float32) for array in file.values())
+            (array,) = file.values()
+            check_size(array.nbytes, path)
+            table = np.asarray(array, np.float32).reshape(len(array), array.shape[-1])
         number, _, x, y, z, doppler, intensity, _ = table
-    except (OSError, ValueError, TypeError) as error:
+    except (OSError, AttributeError, *DAMAGE) as error:
         raise RecordingError(
             f"{path} is not a MARS clip, a MATLAB 7.3 file of one 8 x N array ({error}). Check the download."
         ) from error

@@ -1,31 +1,39 @@
 """Opening any recording that the project reads."""
 
+import logging
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import FrameError, RecordingError, SettingError
 from ...core.frames import Frame
-from ...lab.datasets.dataset import m4human_folder
 from ..messages.clouds import axes_matrix
-from ..source import Source, at_rate, in_numbered_order
-from . import clips, mars, milliflow, tensors
+from ..source import Source, at_rate, in_numbered_order, refuse_axes, signed
+from . import clips, mars, milliflow, point_tables, tables, tensors, ti_captures, ti_replays
 from .archives import array_names
+from .salvage import is_bag
 from .scenes import load_scene
 
 BUILTIN_SCENE = Path(__file__).parents[2] / "data" / "demo.npz"
+_log = logging.getLogger(__name__)
+
+
+def m4human_folder(path: Path) -> Path | None:
+    """The folder of M4Human's LMDB files, if `path` is it or holds it."""
+    return next((folder for folder in (path, path / "rf3dpose_all") if any(folder.glob("*.lmdb"))), None)
 
 
 def open_scene(path: Path) -> Source:
     """One scene of a prepared dataset."""
     scene = load_scene(path)
-    model = "vayyar" if scene.tags.get("radar", scene.tags["dataset"]).endswith("tensor") else "ti"
     return Source(
         str(path),
         lambda: (frame for frame in scene.frames()),
         scene.mount,
-        model,
-        scene.tags["origin"] == "simulated",
+        "vayyar" if scene.tags.get("radar", scene.tags["dataset"]).endswith("tensor") else "ti",
+        simulated=scene.tags["origin"] == "simulated",
+        posed=scene.placements is not None,
     )
 
 
@@ -34,18 +42,29 @@ def open_builtin() -> Source:
     return replace(open_scene(BUILTIN_SCENE), name="the built-in scene")
 
 
-def _open_without_topics(path: Path, frame_rate: float | None, mount_height: float | None) -> Source | None:
-    """Any recording but a bag."""
-    suffix = "" if path.is_dir() else path.suffix.lower()
-    if suffix in (".dat", ".bin"):
-        from ..sensors.ti import open_capture
+def _parts(path: Path, pattern: str) -> list[Path]:
+    """A folder's files that match `pattern`, if they are one recording's: alike but for a number."""
+    parts = in_numbered_order(path.glob(pattern))
+    if len({re.sub(r"\d+\D*$", "", part.name) for part in parts}) > 1:
+        raise RecordingError(f"{path} holds more than one recording. Name one, such as {parts[0]}.")
+    numbers = [int(found[-1]) for part in parts if (found := re.findall(r"\d+", part.name))]
+    if numbers and (missing := numbers[-1] - numbers[0] + 1 - len(numbers)) > 0:
+        _log.warning("%s lacks %d of the parts numbered %d to %d.", path, missing, numbers[0], numbers[-1])
+    return parts
 
-        return open_capture(path, frame_rate)
+
+def _open_with_known_axes(path: Path, frame_rate: float | None, mount_height: float | None) -> Source | None:
+    """Any recording whose format fixes its axes, but M4Human's."""
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    if replays := ([path] if suffix == ".json" else _parts(path, "replay_*.json")):
+        return ti_replays.open_replay(replays, frame_rate)
+    if captures := ([path] if suffix in (".dat", ".bin") else _parts(path, "*.bin")):
+        return ti_captures.open_capture(captures, frame_rate)
     arrays = array_names(path) if suffix == ".npz" else set()
     if "xyz_mm" in arrays:
         return open_scene(path)
     if arrays >= clips.ARRAYS:
-        return clips.open_clip(path)
+        return clips.open_clip(path, frame_rate)
     if suffix in (".npy", ".npz"):
         return tensors.open_arrays(path, mount_height, frame_rate)
     mats = (
@@ -69,51 +88,68 @@ def open_recording(
     mount_height: float | None = None,
     clip: str = "",
     cfar: bool = False,
+    *,
+    doppler_sign: int = 1,
+    unit: str = "",
+    world_frame: str = "",
+    floor_height: float = 0.0,
+    frame_id: str = "",
 ) -> Source:
     """Open a recording by its kind.
 
     Args:
         path: The file or folder.
-        topic: Of a bag, where it has several clouds.
-        axes: Of a bag's clouds or milliFlow's, as `axes_matrix` takes them.
+        topic: Of a bag, where it has several radars.
+        axes: Of a bag, a table or a milliFlow clip, as `axes_matrix` takes them. Others refuse them.
         frame_rate: Of a recording without times [Hz], instead of its sensor's usual one.
         mount_height: Brings dense tensors, which stand on the floor, into the sensor frame [m].
         clip: Of M4Human, a subject or `subject/action`, instead of all.
         cfar: Of M4Human, the CFAR points instead of the tensors.
+        doppler_sign: -1 if the recording's velocities are positive when approaching.
+        unit: Of a table's positions: m, cm or mm.
+        world_frame: With it, each frame's pose comes from a bag's TF.
+        floor_height: z of the floor in `world_frame` [m].
+        frame_id: The sensor's frame in a bag's TF, instead of the one that its clouds name.
     """
     path, turn = path.expanduser(), axes_matrix(axes)
     if not path.exists():
         raise RecordingError(f"{path} does not exist. Give the path of a recording.")
-    if folder := m4human_folder(path):
-        from .m4human import open_clips
-
-        source: Source | None = open_clips(folder, clip, cfar, frame_rate, mount_height)
-    elif clip or cfar:
+    lmdb_folder = m4human_folder(path)
+    is_table = not path.is_dir() and path.suffix.lower() in tables.SUFFIXES
+    if (clip or cfar) and not lmdb_folder:
         raise SettingError(
             f"--clip and --cfar are for M4Human, and {path} has no .lmdb files. Leave them out."
         )
-    else:
-        source = _open_without_topics(path, frame_rate, mount_height)
-    if source:
-        if turn is not None:
-            raise SettingError(
-                f"axes is for bags and topics. Those of {path} are known, and are converted: leave it out."
-            )
-        return source
-    from .bags import open_bag
-    from .salvage import is_ros1, storage_files
+    if unit not in ("", "m") and not is_table:
+        raise SettingError(f"unit is for tables of points, and {path} is none. Leave it out.")
+    if lmdb_folder:
+        from .m4human import open_clips
 
-    path = path.parent if path.name == "metadata.yaml" else path
-    if not (is_ros1(path) or storage_files(path)):
-        if samples := milliflow.samples(path):
-            return milliflow.open_clip(samples, axes, frame_rate)
-        raise RecordingError(
-            f"{path} is no kind of recording that can be read. Give a bag (a "
-            "folder, .mcap, .db3 or .bag), a TI "
-            "capture (.dat, .bin), a MARS or milliFlow clip, M4Human's folder, a folder of Vayyar "
-            ".mat frames, or tensors in .npy or .npz."
+        refuse_axes(str(path), axes)
+        source = open_clips(lmdb_folder, clip, cfar, frame_rate, mount_height)
+    elif is_table:
+        source = point_tables.open_table(path, axes, unit, frame_rate)
+    elif is_bag(path):
+        from .bag_poses import World
+        from .bags import open_bag
+
+        source = open_bag(
+            path, topic, turn, World(world_frame, floor_height) if world_frame else None, frame_id
         )
-    return open_bag(path, topic, turn)
+    elif known := _open_with_known_axes(path, frame_rate, mount_height):
+        refuse_axes(str(path), axes)
+        source = known
+    elif samples := milliflow.samples(path):
+        source = milliflow.open_clip(samples, axes, frame_rate)
+    else:
+        raise RecordingError(
+            f"{path} is no kind of recording that can be read. Give a bag (a folder, .mcap, .db3 or .bag), a "
+            "table of points (.csv), a TI capture or replay (.dat, .bin, .json, or a folder of parts), a "
+            "MARS or milliFlow clip, M4Human's folder, a folder of Vayyar .mat frames, or a .npy or .npz file."
+        )
+    if world_frame and not source.posed:
+        _log.warning("%s has no TF of its own, so it cannot place the radar in %s.", path, world_frame)
+    return signed(source, doppler_sign)
 
 
 def whole_frames(source: Source, skip_bad: bool = False) -> Iterator[tuple[int, Frame]]:

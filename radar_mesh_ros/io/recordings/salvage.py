@@ -165,6 +165,11 @@ def storage_files(path: Path) -> list[Path]:
     )
 
 
+def is_bag(path: Path) -> bool:
+    """Whether a path is a ROS 1 bag, or a ROS 2 bag's folder, `metadata.yaml` or other file."""
+    return is_ros1(path) or bool(storage_files(path.parent if path.name == "metadata.yaml" else path))
+
+
 def scan(path: Path) -> Iterator[Message]:
     """Every whole message of a bag, up to where each of its files is cut."""
     if is_ros1(path):

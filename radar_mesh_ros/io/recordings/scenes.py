@@ -1,9 +1,8 @@
 """Prepared datasets: folders of labelled scenes, `<dataset>/<split>/<name>.npz`."""
 
 import json
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from ...core.errors import RecordingError
 from ...core.files import replacing
 from ...core.frames import Frame
 from ...core.pose import Mount, Pose
+from .archives import checked, checked_stamps, opened_archive
 
 FORMAT = 3
 """Format 2 has no roll, `placements` or `owners`. Format 1 also never has betas for each frame."""
@@ -126,15 +126,21 @@ def save_scene(scene: Scene, path: Path, compress: bool = False) -> None:
         (np.savez_compressed if compress else np.savez)(file, **arrays)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    try:
-        with np.load(path) as file:
-            yield file
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise RecordingError(
-            f"{path} is not a readable scene ({error}). Delete it and rerun `simulate` or `prepare`."
-        ) from error
+def _opened(path: Path) -> AbstractContextManager[Any]:
+    return opened_archive(path, "scene", "Delete it and rerun `simulate` or `prepare`.")
+
+
+def _read_labels(file: Any, frames: int, points: int) -> Labels:
+    joints = checked(file, "joints", (None, frames, JOINTS, 3))
+    people = len(joints)
+    shapes: dict[str, list[tuple[int | None, ...]]] = {
+        "joint_weights": [(JOINTS,)],
+        "rotvecs": [joints.shape],
+        "betas": [(people, None), (people, frames, None)],
+        "gender": [(people,)],
+        "owners": [(points,)],
+    }
+    return Labels(joints, **{name: checked(file, name, *shapes[name]) for name in shapes if name in file})
 
 
 def load_scene(path: Path) -> Scene:
@@ -143,11 +149,28 @@ def load_scene(path: Path) -> Scene:
         about = json.loads(file["about"].item())
         if about["format"] > FORMAT:
             raise RecordingError(f"{path} is in scene format {about['format']}. Upgrade radar_mesh_ros.")
-        points = np.concatenate([file["xyz_mm"] / np.float32(_MILLIMETRES), file["values"]]).T
-        labels = Labels(**{name: file[name] for name in _LABELS if name in file})
-        placements = file["placements"] if "placements" in file.files else None
-        mount = Mount(*about["mount"])
-        return Scene(file["stamps"], points, file["offsets"], mount, labels, about["tags"], placements)
+        tags = {name: str(value) for name, value in dict(about["tags"]).items()}
+        if not tags.keys() >= {"origin", "dataset"}:
+            raise ValueError("its tags lack origin or dataset")
+        stamps, xyz_mm = checked_stamps(file), checked(file, "xyz_mm", (3, None))
+        frames, count = len(stamps), xyz_mm.shape[1]
+        offsets = checked(file, "offsets", (frames + 1,))
+        if (
+            offsets.dtype.kind == "f"
+            or offsets[0]
+            or offsets[-1] != count
+            or (offsets[1:] < offsets[:-1]).any()
+        ):
+            raise ValueError(f"offsets do not rise from 0 to its {count} points")
+        if (stamps[1:] <= stamps[:-1]).any():
+            raise ValueError("stamps do not advance")
+        values = checked(file, "values", (1, count), (2, count))
+        points = np.concatenate([xyz_mm / np.float32(_MILLIMETRES), values]).T
+        placements = checked(file, "placements", (frames, 3)) if "placements" in file else None
+        if placements is not None and not np.isfinite(placements).all():
+            raise ValueError("placements are not finite")
+        labels = _read_labels(file, frames, count)
+        return Scene(stamps, points, offsets, Mount(*about["mount"]), labels, tags, placements)
 
 
 def count_frames(path: Path) -> int:

@@ -1,25 +1,27 @@
 """Dense tensors on M4Human's grid: Vayyar `.mat` frames, `.npy` and `.npz`."""
 
+import io
 import math
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.errors import FrameError, RecordingError
-from ...core.frames import Frame
+from ...core.frames import MAX_POINTS, Frame
 from ...core.pose import Mount
 from ..sensors.vayyar_packets import IMAGE, RATE, SHAPE, tensor_points
-from ..source import Frames, Source, at_rate, say_cut_off
+from ..source import Frames, Source, at_rate, name_of, say_cut_off
+from .archives import DAMAGE, ArrayHeader, check_size, read_header, read_headers
+from .inflating import Inflating
+from .times import LATEST, advancing
 
 M4HUMAN_MOUNT = Mount(1.5)
 _STAMPS = ("stamps", "stamp", "timestamps")
@@ -36,13 +38,26 @@ def is_mars_clip(path: Path) -> bool:
         return False
 
 
+def _check_voxels(shape: tuple[int, ...], path: Path) -> None:
+    if math.prod(shape) > MAX_POINTS:
+        raise FrameError(
+            f"The {IMAGE} of {path} has shape {shape}; the limit is {MAX_POINTS:,} voxels. "
+            "Save one frame a file."
+        )
+
+
 def _read_mat(path: Path) -> NDArray[Any]:
     import h5py
-    from scipy.io import loadmat
+    from scipy.io import loadmat, whosmat
 
     if h5py.is_hdf5(path):
         with h5py.File(path) as file:
+            _check_voxels(file[IMAGE].shape[::-1], path)
             return np.asarray(file[IMAGE], np.float32).T  # MATLAB's axes are reversed in HDF5
+    shape, kind = {name: about for name, *about in whosmat(path)}[IMAGE]
+    _check_voxels(shape, path)
+    if kind in ("cell", "struct", "object", "sparse"):  # whose shape does not bound their size
+        raise TypeError(f"it is a {kind}")
     tensor: NDArray[Any] = loadmat(path, variable_names=[IMAGE])[IMAGE]
     return tensor
 
@@ -65,52 +80,52 @@ def open_mat_frames(paths: Sequence[Path], height: float | None, rate: float | N
                         f"{path} is not a MATLAB file with a {IMAGE} ({error!r}). Check that it is whole."
                     )
 
-    return Source(
-        str(paths[0].parent if len(paths) > 1 else paths[0]), lambda: at_rate(clouds(), rate or RATE), mount
-    )
+    return Source(name_of(paths), lambda: at_rate(clouds(), rate or RATE), mount)
 
 
-def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, "np.dtype[Any]"]:
-    return (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(file)
+def _holds_tensors(header: ArrayHeader) -> bool:
+    return header.shape[-3:] == SHAPE and len(header.shape) <= 4 and header.dtype.kind in "biufc"
 
 
-def _holds_tensors(shape: tuple[int, ...], dtype: "np.dtype[Any]") -> bool:
-    return shape[-3:] == SHAPE and len(shape) <= 4 and dtype.kind in "biufc"
+def _tensor_name(headers: dict[str, ArrayHeader], path: Path) -> str:
+    names = [name for name, header in headers.items() if _holds_tensors(header)]
+    if len(names) != 1:
+        found = ", ".join(f"{name} {header.shape}" for name, header in headers.items())
+        raise RecordingError(
+            f"{path} must hold one array of shape (frames, 121, 111, 31), or a clip's `points`, `counts` "
+            f"and `stamps`. It has {found}."
+        )
+    return names[0]
+
+
+def _stamps(path: Path, headers: dict[str, ArrayHeader], count: int) -> Floats | None:
+    """(frame,) an archive's [s], if it has any."""
+    if not (name := next((name for name in _STAMPS if name in headers), None)):
+        return None
+    check_size(headers[name].nbytes, path)
+    with np.load(path) as arrays:
+        stamps: Floats = arrays[name].astype(float).ravel()
+    if len(stamps) != count or not ((stamps >= 0) & (stamps < LATEST)).all():
+        raise RecordingError(f"{path} must have one stamp for each frame, in seconds.")
+    return stamps
 
 
 @contextmanager
 def _array_file(path: Path) -> Iterator[tuple[IO[bytes], Floats | None]]:
     """The tensors' `.npy` stream, and their stamps [s] if an archive has them."""
-    from isal import isal_zlib
-
-    inflate_error: Any = isal_zlib.error
     try:
-        if path.suffix.lower() == ".npy":
-            with path.open("rb") as file:
+        with path.open("rb") as file:
+            if path.suffix.lower() == ".npy":
                 yield file, None
-            return
-        with np.load(path) as archive:
-            headers = {name: _header(archive.zip.open(name)) for name in archive.zip.namelist()}
-            names = [name for name, (shape, _, dtype) in headers.items() if _holds_tensors(shape, dtype)]
-            if len(names) != 1:
-                found = ", ".join(
-                    f"{name.removesuffix('.npy')} {shape}" for name, (shape, *_) in headers.items()
-                )
-                raise RecordingError(
-                    f"{path} must hold one array of shape (frames, 121, 111, 31). It has {found}."
-                )
-            stamps = next((archive[name].astype(float).ravel() for name in _STAMPS if name in archive), None)
-            if stamps is not None and (
-                len(stamps) != math.prod(headers[names[0]][0][:-3])
-                or not ((stamps >= 0) & (stamps < 2**31)).all()
-            ):
-                raise RecordingError(f"{path} must have one stamp for each frame, in seconds.")
-            with archive.zip.open(names[0]) as member:
-                if archive.zip.getinfo(names[0]).compress_type == zipfile.ZIP_DEFLATED:
-                    # zlib takes 6 ms to inflate one frame's zeros, and zipfile offers no other way in.
-                    member._decompressor = isal_zlib.decompressobj(-zlib.MAX_WBITS)
-                yield member, stamps
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error, inflate_error) as error:
+                return
+            archive = zipfile.ZipFile(file)
+            headers = read_headers(archive)
+            name = _tensor_name(headers, path)
+            stamps = _stamps(path, headers, math.prod(headers[name].shape[:-3]))
+            info = archive.getinfo(f"{name}.npy")
+            is_deflated = info.compress_type == zipfile.ZIP_DEFLATED
+            yield io.BufferedReader(Inflating(file, info)) if is_deflated else archive.open(info), stamps
+    except DAMAGE as error:
         raise RecordingError(
             f"{path} is not a readable NumPy file ({error}). Save it again with numpy.save or numpy.savez."
         ) from error
@@ -118,8 +133,8 @@ def _array_file(path: Path) -> Iterator[tuple[IO[bytes], Floats | None]]:
 
 def _tensors(file: IO[bytes], path: Path) -> Iterator[NDArray[Any]]:
     """One frame at a time, so that a long recording takes no more memory than a short one."""
-    shape, column_major, dtype = _header(file)
-    if not _holds_tensors(shape, dtype):
+    shape, column_major, dtype = header = read_header(file)
+    if not _holds_tensors(header):
         raise RecordingError(
             f"{path} holds {dtype} of shape {shape}. Save numbers of shape (frames, "
             "121, 111, 31): x (right), y (range), z."
@@ -142,12 +157,14 @@ def _tensors(file: IO[bytes], path: Path) -> Iterator[NDArray[Any]]:
 def open_arrays(path: Path, height: float | None, rate: float | None) -> Source:
     """A `.npy` or `.npz` file. It says nothing of the mounting, so without a `height` no model can be run."""
     mount = None if height is None else Mount(height)
+    height = (mount or M4HUMAN_MOUNT).height
+    with _array_file(path) as (file, own_stamps):
+        next(_tensors(file, path), None)  # so that a wrong file is refused now
+    stamps = None if own_stamps is None else advancing(own_stamps, str(path), rate or RATE)
 
     def frames() -> Frames:
-        with _array_file(path) as (file, stamps):
-            clouds = (
-                tensor_points(tensor, (mount or M4HUMAN_MOUNT).height) for tensor in _tensors(file, path)
-            )
+        with _array_file(path) as (file, _):
+            clouds = (tensor_points(tensor, height) for tensor in _tensors(file, path))
             if stamps is None:
                 yield from at_rate(clouds, rate or RATE)
             else:
@@ -155,5 +172,4 @@ def open_arrays(path: Path, height: float | None, rate: float | None) -> Source:
                     Frame(round(stamp * 1e9), points) for stamp, points in zip(stamps, clouds, strict=False)
                 )
 
-    next(frames(), None)  # so that a wrong file is refused now
     return Source(str(path), frames, mount, assumed_mount=M4HUMAN_MOUNT)

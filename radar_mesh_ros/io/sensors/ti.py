@@ -1,73 +1,26 @@
-"""A TI mmWave radar on its serial ports, and captures of its data port."""
+"""A TI mmWave radar on its serial ports."""
 
-import logging
 import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 import serial
 from serial.tools import list_ports
 
-from ...core.arrays import Floats
 from ...core.errors import FrameError, SensorError, SettingError
 from ...core.frames import Frame
-from ..source import Frames, Source, at_rate, say_cut_off
-from .ti_packets import MAGIC, DamagedPacketError, decode
+from ..source import Frames, Source
+from .ti_console import COMMAND_BAUD, POLL, REPLY_SECONDS, Console, has_one_port, new_baud, read_config
+from .ti_packets import decode
 
-RATE = 10.0
-CONFIGS = Path(__file__).parents[2] / "data" / "ti"
+DATA_BAUD = 921600
+"""Of a board that has a port for data alone."""
 _USB_BRIDGES = {(0x10C4, 0xEA70), (0x0451, 0xBEF3)}
 """The CP2105 and the XDS110 of TI's boards. Each has two ports: commands, then data."""
-_COMMAND_BAUD = 115200
-_POLL = 0.1
-_REPLY_SECONDS = 3.0
 _SILENCE = 4.0
-_MAX_CONFIG = 100_000
-
-
-def open_capture(path: Path, rate: float | None) -> Source:
-    """A file of the data port's bytes."""
-
-    def clouds() -> Iterator[Floats | FrameError]:
-        rest, damaged = b"", 0
-        with path.open("rb") as file:
-            while chunk := file.read(1 << 16):
-                frames, rest = decode(rest + chunk)
-                damaged += sum(isinstance(frame, DamagedPacketError) for frame in frames)
-                yield from (frame for frame in frames if not isinstance(frame, DamagedPacketError))
-        if damaged:
-            logging.getLogger(__name__).warning("%s: left out %d damaged packets.", path, damaged)
-        if rest.startswith(MAGIC):
-            say_cut_off(path)
-
-    return Source(str(path), lambda: at_rate(clouds(), rate or RATE), model="ti")
-
-
-def read_config(name: str) -> list[str]:
-    """The commands of a shipped configuration or of a `.cfg` file."""
-    shipped = {path.stem: path for path in CONFIGS.glob("*.cfg")}
-    path = shipped.get(name, Path(name).expanduser())
-    if not path.is_file() or path.stat().st_size > _MAX_CONFIG:
-        raise SettingError(
-            f"config is '{name}'. Give {', '.join(sorted(shipped))}, or the path of a .cfg file."
-        )
-    lines = (
-        " ".join(line.partition("%")[0].split())
-        for line in path.read_text("utf-8-sig", "replace").splitlines()
-    )
-    commands = [line for line in lines if line]
-    if not commands:
-        raise SettingError(f"{path} has no commands. Give a configuration that ends in sensorStart.")
-    for command in commands:
-        if not (command.isascii() and command.isprintable()):
-            raise SettingError(
-                f"{path} has {command[:60]!r}, which is not plain ASCII. Start comments with %, "
-                "and save the file as UTF-8."
-            )
-    return commands
+"""Without a packet for this long, the radar is lost [s]."""
 
 
 def board_ports() -> list[str]:
@@ -88,39 +41,7 @@ def port_problem(name: str) -> str:
 def _open(name: str, baud: int) -> serial.Serial:
     if problem := port_problem(name):
         raise SensorError(problem)
-    return serial.Serial(name, baud, timeout=_POLL, write_timeout=_REPLY_SECONDS, exclusive=True)
-
-
-def _send(port: serial.Serial, command: str) -> Frames:
-    """Send one command and wait for its answer. Stray bytes can spoil one, so it is tried twice."""
-    for _ in range(2):
-        port.reset_input_buffer()
-        port.write(command.encode() + b"\n")
-        if command.startswith("baudRate ") and command[9:].isdecimal():  # SDK 5 answers at the new rate
-            time.sleep(_POLL)
-            port.baudrate = int(command[9:])
-            return
-        reply, deadline = b"", time.monotonic() + _REPLY_SECONDS
-        while (
-            b":/>" not in reply.rpartition(command.encode())[2]
-            and MAGIC not in reply
-            and time.monotonic() < deadline
-        ):
-            reply += port.read(port.in_waiting or 1)
-            yield None
-        if b"Error" not in reply and any(
-            word in reply for word in (b"Done", b"Ignored", b"Debug", b"Skipped", MAGIC)
-        ):
-            return
-    if not reply:
-        raise SensorError(
-            f"{port.port} does not answer '{command}'. Check that it is the command "
-            "port, and press the board's reset button."
-        )
-    raise SensorError(
-        f"The radar refused '{command}': {reply[-200:].decode('ascii', 'replace').strip()!r}. Use a "
-        "configuration made for its firmware, and press the board's reset button."
-    )
+    return serial.Serial(name, baud, timeout=POLL, write_timeout=REPLY_SECONDS, exclusive=True)
 
 
 @dataclass(frozen=True)
@@ -133,6 +54,7 @@ class TiRadar:
     commands: list[str]
 
     def _ports(self) -> tuple[str, str]:
+        """For commands, and for data."""
         if self.data_port:
             return self.command_port, self.data_port
         if len(found := board_ports()) != 2:
@@ -140,33 +62,37 @@ class TiRadar:
                 f"Found {len(found) // 2} TI boards. Plug in one, or name its ports "
                 "with data_port and command_port."
             )
-        return self.command_port or found[0], found[1]
+        command_port = self.command_port or found[0]
+        return command_port, command_port if has_one_port(self.commands) else found[1]
+
+    def _shared_bauds(self) -> list[int]:
+        """The rates at which a board with one port may be listening, the likeliest first.
+
+        It starts at its firmware's, and keeps a `baudRate` line's until it is reset.
+        """
+        stated = [] if self.baud == DATA_BAUD else [self.baud]
+        switched = [rate for command in self.commands if (rate := new_baud(command))]
+        return list(dict.fromkeys([*stated, COMMAND_BAUD, *switched]))
 
     def frames(self) -> Frames:
         """Configure the radar if asked to, and read until it falls silent."""
         command_name, data_name = self._ports()
         try:
             with ExitStack() as stack:
-                shared = bool(self.commands) and command_name == data_name
-                data = stack.enter_context(_open(data_name, _COMMAND_BAUD if shared else self.baud))
+                shared = bool(self.commands) and os.path.realpath(command_name) == os.path.realpath(data_name)
+                bauds = self._shared_bauds() if shared else [COMMAND_BAUD]
+                data = stack.enter_context(_open(data_name, bauds[0] if shared else self.baud))
                 if self.commands:
-                    console = data if shared else stack.enter_context(_open(command_name, _COMMAND_BAUD))
-                    stack.callback(self._stop, console)
-                    for command in self.commands:
-                        yield from _send(console, command)
+                    port = data if shared else stack.enter_context(_open(command_name, bauds[0]))
+                    console = Console(port, self.commands)
+                    stack.callback(console.stop)
+                    yield from console.configure(bauds)
                 yield from self._read(data)
         except (OSError, ValueError) as error:
             raise SensorError(
                 f"Lost the radar on {data_name} ({error}). Check its cable, and "
                 "that no other program has the port."
             ) from error
-
-    def _stop(self, console: serial.Serial) -> None:
-        with suppress(OSError):
-            console.write(
-                next((line for line in self.commands if line.startswith("sensorStop")), "sensorStop").encode()
-                + b"\n"
-            )
 
     def _read(self, port: serial.Serial) -> Frames:
         rest, received, last_packet = b"", 0, time.monotonic()
@@ -193,10 +119,13 @@ class TiRadar:
 
 def open_radar(data_port: str, command_port: str, baud: int, config: str) -> Source:
     """A live radar. Without ports, it is looked for by its USB ids; without `config`, it must be running."""
+    commands = read_config(config) if config else []
+    if has_one_port(commands):
+        command_port = command_port or data_port
     if config and data_port and not command_port:
         raise SettingError(
             "config is sent to the command port. Set command_port too; on a board "
             "with one port, to the same as data_port."
         )
-    radar = TiRadar(data_port, command_port, baud, read_config(config) if config else [])
+    radar = TiRadar(data_port, command_port, baud, commands)
     return Source(f"the TI radar {data_port}".strip(), radar.frames, model="ti", live=True)

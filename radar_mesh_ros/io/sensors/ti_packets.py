@@ -1,109 +1,101 @@
-"""The byte stream of TI's mmWave demos: SDK 1 to 3 and 5, and the people-tracking firmware."""
+"""The byte stream of TI's mmWave demos: SDK 1 to 3 and 5, and the people-counting and -tracking firmware."""
 
 import struct
-from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import FrameError
 from ...core.frames import from_right_forward_up
+from .ti_points import COMPRESSED, SIDE_INFO, SPHERICAL, DamagedPacketError, point_columns, polar_columns
 
 MAGIC = bytes([2, 1, 4, 3, 6, 5, 8, 7])
 MAX_PACKET = 1 << 20
 """Bytes; more than the serial link carries in ten seconds."""
 _HEADER = struct.Struct("<8x7I")
 """Version, packet length, platform, frame number, time, points, TLVs."""
+_TLV_HEADER = struct.Struct("<2I")
+"""Type and length."""
+_PLATFORM_PREFIX = 0xA
+"""The upper half of a platform, as in 0xA6843."""
+_COUNTING_HEADER, _FIRST_COUNTING_HEADER = 48, 52
+"""Bytes in the headers of the older people-counting demos. Each ends in a count of TLVs and a checksum."""
+_COUNTING_POINTS, _COUNTING_SIDE_INFO = 6, 9
+"""Their TLV types."""
 _PADDING = 32
 _MAX_TLVS = 64
 
-_CARTESIAN, _SIDE_INFO, _SCALED, _SPHERICAL, _COMPRESSED = 1, 7, 301, 1000, 1020
-_FLOAT_POINT = np.dtype([("place", "<f4", (3,)), ("velocity", "<f4")])
-_FIXED_POINT = np.dtype([("bins", "<i2", (2,)), ("peak", "<u2"), ("xyz", "<i2", (3,))])
-_SCALED_POINT = np.dtype([("xyz", "<i2", (3,)), ("doppler", "<i2"), ("snr", "u1"), ("noise", "u1")])
-_COMPRESSED_POINT = np.dtype(
-    [("elevation", "i1"), ("azimuth", "i1"), ("doppler", "<i2"), ("range", "<u2"), ("snr", "<u2")]
-)
+Tlvs = dict[int, bytes]
+"""Payloads by type."""
 
 
-class DamagedPacketError(FrameError):
-    """Bytes were lost or changed on the way."""
-
-    def __init__(self) -> None:
-        super().__init__(
-            "A TI packet is damaged. If many are, check the cable and the baud rate, "
-            "and turn off heat maps in guiMonitor."
-        )
+def _packet_length(data: bytes, start: int) -> tuple[int, bool]:
+    """What a packet's header says, and whether it is the 52-byte one, which has the platform first."""
+    _, second, _, fourth, *_ = _HEADER.unpack_from(data, start)
+    return (fourth, True) if second >> 16 == _PLATFORM_PREFIX else (second, False)
 
 
-def _table(payload: bytes, preamble: str, row: "np.dtype[Any]") -> tuple[tuple[Any, ...], Any]:
-    """A payload's leading values, and the rows that fill the rest."""
-    size = struct.calcsize(preamble)
-    if len(payload) < size or (len(payload) - size) % row.itemsize:
-        raise DamagedPacketError
-    return struct.unpack_from(preamble, payload), np.frombuffer(payload[size:], row)
+def _split(packet: bytes, end: int, count: int, counted_header: int = 0) -> tuple[Tlvs, int]:
+    """The TLVs after a header that ends at `end`, and where they end: past the packet, if they do not fit.
 
-
-def _from_spherical(distance: Floats, azimuth: Floats, elevation: Floats) -> Floats:
-    level = distance * np.cos(elevation)
-    return np.stack([level * np.sin(azimuth), level * np.cos(azimuth), distance * np.sin(elevation)], 1)
-
-
-def _columns(tlvs: dict[int, bytes], sdk: int) -> list[Floats] | None:
-    """Positions [m; x right, y range, z up], intensity and, where its unit is known, velocity [m/s]."""
-    if _SCALED in tlvs:
-        (metres, speed, decibels, *_), rows = _table(tlvs[_SCALED], "<4f2h", _SCALED_POINT)
-        return [rows["xyz"] * metres, rows["snr"] * decibels, rows["doppler"] * speed]
-    if _COMPRESSED in tlvs:
-        (tilt, turn, speed, metres, ratio), rows = _table(tlvs[_COMPRESSED], "<5f", _COMPRESSED_POINT)
-        return [
-            _from_spherical(rows["range"] * metres, rows["azimuth"] * turn, rows["elevation"] * tilt),
-            rows["snr"] * ratio,
-            rows["doppler"] * speed,
-        ]
-    if _CARTESIAN in tlvs and sdk < 3:
-        (count, fraction_bits), rows = _table(tlvs[_CARTESIAN], "<2H", _FIXED_POINT)
-        if count != len(rows) or fraction_bits > 15:
-            raise DamagedPacketError
-        return [rows["xyz"] / 2**fraction_bits, rows["peak"]]
-    if _CARTESIAN in tlvs or _SPHERICAL in tlvs:
-        _, rows = _table(tlvs.get(_CARTESIAN, tlvs.get(_SPHERICAL, b"")), "", _FLOAT_POINT)
-        snr = (
-            _table(tlvs[_SIDE_INFO], "", np.dtype([("snr", "<i2"), ("noise", "<i2")]))[1]["snr"] / 10
-            if _SIDE_INFO in tlvs
-            else np.ones(len(rows))
-        )
-        if len(snr) != len(rows):
-            raise DamagedPacketError
-        return [
-            rows["place"] if _CARTESIAN in tlvs else _from_spherical(*rows["place"].T),
-            snr,
-            rows["velocity"],
-        ]
-    return None
-
-
-def _read_packet(packet: bytes) -> tuple[Floats, int]:
-    """A whole packet's `Frame.points`, and where its padding starts."""
-    version, _, platform, _, _, detections, count = _HEADER.unpack_from(packet)
-    end = _HEADER.size + (0 if platform & 0xFFFF == 0x1443 else 4)  # the others add a sub-frame number
-    tlvs = {}
+    `counted_header` is how many bytes of its own header a TLV's length includes.
+    """
+    tlvs: Tlvs = {}
     for _ in range(count):
-        if end + 8 > len(packet):
-            raise DamagedPacketError
-        kind, size = struct.unpack_from("<2I", packet, end)
-        tlvs[kind], end = packet[end + 8 : end + 8 + size], end + 8 + size
+        start = end + _TLV_HEADER.size
+        if start > len(packet) or count > _MAX_TLVS:
+            return {}, len(packet) + 1
+        kind, size = _TLV_HEADER.unpack_from(packet, end)
+        end = start + max(size - counted_header, 0)
+        tlvs[kind] = packet[start:end]
+    return tlvs, end
+
+
+def _split_counting(packet: bytes, header: int, counted_header: int) -> tuple[Tlvs, int]:
+    count = int.from_bytes(packet[header - 4 : header - 2], "little")
+    return _split(packet, header, count, counted_header)
+
+
+def _renamed(tlvs: Tlvs, types: dict[int, int]) -> Tlvs:
+    return {new: tlvs[old] for old, new in types.items() if old in tlvs}
+
+
+def _columns(packet: bytes) -> tuple[list[Floats] | None, int]:
+    """A whole packet's `point_columns`, and where its padding starts."""
+    version, _, platform, _, _, detections, count = _HEADER.unpack_from(packet)
+    _, platform_first = _packet_length(packet, 0)
+    # The counting demos are told by TLVs that count their own header and fill the packet exactly.
+    header = _FIRST_COUNTING_HEADER if platform_first else _COUNTING_HEADER
+    tlvs, end = _split_counting(packet, header, _TLV_HEADER.size)
+    is_counting = end == len(packet)
+    if is_counting:
+        tlvs = _renamed(tlvs, {_COUNTING_POINTS: COMPRESSED})
+    elif platform_first:  # The long-range people detector's do not.
+        tlvs, end = _split_counting(packet, header, 0)
+        tlvs = _renamed(tlvs, {_COUNTING_POINTS: SPHERICAL, _COUNTING_SIDE_INFO: SIDE_INFO})
+    else:
+        sub_frame_bytes = 0 if platform & 0xFFFF == 0x1443 else 4
+        tlvs, end = _split(packet, _HEADER.size + sub_frame_bytes, count)
     if end > len(packet) or 0 < packet.find(MAGIC, 1) < end:
         raise DamagedPacketError
-    with np.errstate(all="ignore"):
-        if (columns := _columns(tlvs, version >> 24)) is not None:
-            return np.column_stack([from_right_forward_up(columns[0]), *columns[1:]]).astype(np.float32), end
-    if detections:
+    if is_counting and platform_first and tlvs:
+        return polar_columns(tlvs[COMPRESSED]), end
+    columns = point_columns(tlvs, version >> 24)
+    if columns is None and detections and not (is_counting or platform_first):
         raise FrameError(
             f"The radar detects points but sends none that can be read (TLV types {sorted(tlvs)}). Turn "
             "points on in guiMonitor, or use the out-of-box firmware."
         )
-    return np.zeros((0, 4), np.float32), end
+    return columns, end
+
+
+def _read_packet(packet: bytes) -> tuple[Floats, int]:
+    """A whole packet's `Frame.points`, and where its padding starts."""
+    with np.errstate(all="ignore"):
+        columns, end = _columns(packet)
+        if columns is None:
+            return np.zeros((0, 4), np.float32), end
+        return np.column_stack([from_right_forward_up(columns[0]), *columns[1:]]).astype(np.float32), end
 
 
 def decode(data: bytes) -> tuple[list[Floats | FrameError], bytes]:
@@ -116,9 +108,9 @@ def decode(data: bytes) -> tuple[list[Floats | FrameError], bytes]:
     while (start := data.find(MAGIC, position)) >= 0:
         if len(data) - start < _HEADER.size:
             return frames, data[start:]
-        _, length, *_, count = _HEADER.unpack_from(data, start)
+        length, _ = _packet_length(data, start)
         position = start + len(MAGIC)
-        if not _HEADER.size <= length <= MAX_PACKET or count > _MAX_TLVS:
+        if not _HEADER.size <= length <= MAX_PACKET:
             continue
         # There is no checksum, but a packet that lost bytes runs into the next one's magic word.
         if data.find(MAGIC, position, start + length - _PADDING) >= 0:

@@ -19,7 +19,9 @@ from ..source import Frames, Source
 from .vayyar_packets import IMAGE, ROOM, decode, tensor_points
 
 _ROOM_SETTING = "Cfg.MonitoredRoomDims"
-_MOVING_TARGETS = 7
+_MOVING_TARGETS = {"Cfg.imgProcessing.substractionMode": 7, "Cfg.filterType": "mti"}
+"""The moving-target filter, as older engines spell it and as newer ones do. Each is sent alone, so that an
+engine that refuses one keeps the other settings."""
 _MAX_MESSAGE = 32 << 20
 _POLL = 0.1
 _START_SECONDS, _SILENCE = 30.0, 4.0
@@ -47,10 +49,11 @@ class _Session:
             _ROOM_SETTING: ROOM,
             "Cfg.Common.sensorOrientation.mountPlane": "xz",
             "Cfg.Common.sensorOrientation.transVec(3)": self.height,
-            "Cfg.imgProcessing.substractionMode": _MOVING_TARGETS,  # sic
             "MPR.read_from_file": 0.0,
         }
         _command(self.socket, "SET_PARAMS", settings)
+        for name, value in _MOVING_TARGETS.items():
+            _command(self.socket, "SET_PARAMS", {name: value})
         _command(self.socket, "SET_OUTPUTS", {"binary_outputs": [IMAGE]})
         _command(self.socket, "START", {})
         _ask(self.socket)
