@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from ..core.arrays import Floats, Ints
 from ..core.grid import Grid
@@ -19,6 +20,8 @@ MEMORY_SECONDS = (0.3, 1.5)
 IMAGES = 2 + len(MEMORY_SECONDS)
 """The frame itself, those two, and a fading image of how much each cell changes from frame to frame."""
 _RESTLESS_SECONDS = 0.7
+_CORNERS = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.int32)[..., None]
+"""(x and y, corner, 1) the four pixels around a place."""
 
 
 def padded_shape(grid: Grid) -> tuple[int, int, int]:
@@ -81,13 +84,16 @@ class Projections(RoomViews):
 
 
 class FadingSlices(RoomViews):
-    """Height bands seen from above, of this frame and fading from the last few."""
+    """Height bands seen from above, of this frame and fading from the last few, which follow the world."""
 
     def __init__(self, design: Design, mount: Mount) -> None:
         super().__init__(design, mount)
         x, y, _ = self._shape
         self._height = np.array([[mount.height]], np.float32)
         self._images = np.zeros((IMAGES, BANDS, x // 2, y // 2), np.float32)
+        first_voxels = np.indices((x // 2, y // 2, 1)).reshape(3, -1) * 2
+        self._pixels = design.grid.position(first_voxels + 0.5)[:2]
+        """(2, pixel) the middle of each [m, floor frame]."""
         self._started = False
 
     def forget(self) -> None:
@@ -98,6 +104,24 @@ class FadingSlices(RoomViews):
     def move(self, before: Pose, after: Pose) -> None:
         """See `RoomViews`."""
         self._height[:] = after.mount.height
+        if self._started and (before.x, before.y, before.yaw) != (after.x, after.y, after.yaw):
+            flat = self._images.reshape(IMAGES * BANDS, -1)
+            flat[:] = (self._resampling(before, after) @ flat.T).T
+
+    def _resampling(self, before: Pose, after: Pose) -> csr_matrix:
+        """(pixel after, pixel before) bilinear weights that keep the images still over the floor."""
+        turn = (before.heading.T @ after.heading)[:2, :2]
+        shift = (np.array([after.x - before.x, after.y - before.y, 0], np.float32) @ before.heading)[:2, None]
+        places = turn @ self._pixels + shift
+        sources = (places - self._pixels[:, :1]) / (2 * np.array(self._grid.voxel[:2], np.float32)[:, None])
+        lowest = np.floor(sources)
+        corners = lowest.astype(np.int32)[:, None] + _CORNERS
+        shares = 1 - np.abs((sources - lowest)[:, None] - _CORNERS.astype(np.float32))
+        rows, columns = self._images.shape[2:]
+        inside = (corners[0].view(np.uint32) < rows) & (corners[1].view(np.uint32) < columns)
+        weights, indices = shares[0] * shares[1] * inside, (corners[0] * columns + corners[1]) * inside
+        starts = np.arange(0, weights.size + 1, len(weights))
+        return csr_matrix((weights.T.ravel(), indices.T.ravel(), starts), (rows * columns, rows * columns))
 
     def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
         """See `RoomViews`."""
