@@ -25,6 +25,8 @@ _CALM_PERIOD = 1.9
 """Seconds between inspections while somebody is seen, who would be held if a fault hid them."""
 _SURGE = 8
 """A frame with so many times the points of the last one inspected is inspected too."""
+_REPLUGGED = 10.0
+"""[s]."""
 _POSE_JITTER = 0.02
 """A pose that changes by less than this between inspections is at rest [m or rad]."""
 
@@ -84,10 +86,8 @@ class Monitor:
         """
         stamp = self._clock.tick(stamp)
         now, count = self._clock.now, len(points)
-        if self._clock.interval > MAX_GAP:
+        if not -MAX_REORDER <= self._clock.interval <= MAX_GAP:
             self._reopen()
-        elif self._clock.interval < -MAX_REORDER:
-            self._urgent = _FIRST_FRAMES
         self._skipped += 1
         if count <= DENSE:
             self._freeze.note(points, 1, now, self._anyone_seen)
@@ -109,9 +109,9 @@ class Monitor:
         self._anyone_seen = len(centres) > 0
 
     def _reopen(self) -> None:
-        """After a pause the source may be another, so nothing stands against it but that it is frozen."""
-        for verdict in self._verdicts:
-            if verdict is not self._freeze.verdict:
+        """After a jump in time the source may be another. After a long pause, it has a clean slate."""
+        if self._clock.interval > _REPLUGGED:
+            for verdict in self._verdicts:
                 verdict.dismiss()
         self._urgent = _FIRST_FRAMES
 
