@@ -21,7 +21,6 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
-  <exec_depend>tf2_ros</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
   <!-- Optional: moveit_msgs for moveit_bridge, hri_msgs for hri_bridge, nav2_bringup for nav2.launch.py. -->
 

@@ -15,9 +15,9 @@ _LONGEST_PAUSE = 3.0
 class Replay:
     """Feeds one station as running nodes would."""
 
-    def __init__(self, name: str, simulated: bool) -> None:
+    def __init__(self, name: str, origin: str) -> None:
         self._station = Station(name)
-        self._origin = "simulated" if simulated else "recorded"
+        self._origin = origin
         self._state = (Level.WARN, "Waiting for the first result.")
 
     def look(self) -> list[Glance]:

@@ -17,7 +17,12 @@ from ..palette import person_colour, rank_colours, strongest
 from ..station import Glance, radars_near
 
 _MOST_POINTS = 2500
-_SOURCES = {"live": "Live radar", "recorded": "Recorded radar", "simulated": "Simulated radar"}
+_SOURCES = {
+    "live": "Live radar",
+    "recorded": "Recorded radar",
+    "simulated": "Simulated radar",
+    "results": "Recorded people, of a real or a simulated radar",
+}
 _CIRCLE = np.linspace(0, math.tau, 72, endpoint=False)
 
 
