@@ -29,7 +29,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{name}", action=argparse.BooleanOptionalAction, help=text)
     parser.add_argument(
         "--baseline",
-        choices=("rt-mesh", "p4transformer", "mars-cnn"),
+        choices=("rt-mesh", "p4transformer", "mmmesh", "mars-cnn"),
         default="",
         help="train it instead of stage 2",
     )
@@ -42,7 +42,7 @@ def _refuse_clashes(args: argparse.Namespace) -> None:
         "--baseline and --init": args.baseline and args.init,
         "--baseline and --motion or --distillation": args.baseline
         and (args.motion, args.distillation) != (None, None),
-        "--baseline mars-cnn and --hre": args.baseline == "mars-cnn" and args.hre,
+        f"--baseline {args.baseline} and --hre": args.baseline in ("mmmesh", "mars-cnn") and args.hre,
         "--stage1 and a --baseline without --hre": args.stage1 and args.baseline and not args.hre,
     }
     for options, clash in clashes.items():

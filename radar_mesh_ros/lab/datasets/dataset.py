@@ -12,6 +12,7 @@ from ...core.errors import RecordingError, SettingError
 from ...io.recordings.scenes import Entry, count_frames, load_scene
 
 DEFAULT_PROTOCOL = "cross-subject"
+_RECIPES = "[!.]*/recipe.json"
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def _prepared(path: Path, selection: Selection) -> dict[str, list[Entry]]:
         if not (file.name.startswith(".") or file.parent.name.startswith(".")):
             entry = Entry(file.stem, partial(load_scene, file), partial(count_frames, file))
             splits.setdefault(file.parent.name, []).append(entry)
-    for recipe in sorted(path.glob("[!.]*/recipe.json")):
+    for recipe in sorted(path.glob(_RECIPES)):
         from ..simulation.recipes import entries
 
         splits.setdefault(recipe.parent.name, []).extend(entries(recipe))
@@ -66,8 +67,10 @@ class Dataset:
         else:
             splits = _prepared(path, selection)
         self.splits = {name: entries for name, entries in splits.items() if entries}
+        self.unstored = {recipe.parent.name for recipe in path.glob(_RECIPES)}
+        """The splits with scenes that are simulated when they are read."""
         self.tags = next(iter(self.splits.values()))[0].load().tags if self.splits else {}
-        """Of its first scene."""
+        """The tags of its first scene."""
         if self.tags.get("protocol") and (
             selection.protocol not in ("", self.tags["protocol"])
             or selection.cfar > (self.tags["radar"] == "pseudo")
@@ -78,7 +81,7 @@ class Dataset:
             )
 
     def scenes(self, split: str) -> list[Entry]:
-        """One split's, in order."""
+        """The scenes of one split, in order."""
         if split not in self.splits:
             names = ", ".join(self.splits)
             fix = f"It has {names}." if names else "Make it with `radar-mesh simulate` or `prepare`."

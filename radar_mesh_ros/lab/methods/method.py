@@ -36,7 +36,9 @@ class Materials:
 
     def scenes(self, split: str) -> Corpus[Entry]:
         """Every dataset's scenes of `train` or `validate`, not yet read."""
-        return Corpus([dataset.scenes(split) for dataset in self.datasets], augmented=split == "train")
+        groups = [dataset.scenes(split) for dataset in self.datasets]
+        costly = any(split in dataset.unstored for dataset in self.datasets)
+        return Corpus(groups, augmented=split == "train", costly=costly)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ...core.grid import Grid
 from ...io.recordings.scenes import Scene
 from ...io.source import numbered
 from ...perception.monitors.radars import TENSOR, radar_of
-from .conditions import conditions
+from .conditions import conditions, headings, wrapped
 from .metrics import METRICS, Bodies, benchmark_errors
 from .truth import Truth
 
@@ -155,7 +155,8 @@ class Tally:
         """A missed person is scored against the nearest body last reported, or else the first to be."""
         (indices, frames, detected), people = map(np.array, found[:3]), found[3]
         errors, radii = np.full((2, len(people), JOINTS), np.nan, np.float32)
-        speeds, metrics = np.full(len(people), np.nan), np.full((len(people), len(METRICS)), np.nan)
+        speeds, turns = np.full((2, len(people)), np.nan)
+        metrics = np.full((len(people), len(METRICS)), np.nan)
         if people[0]:
             joints, velocities, radii = (
                 np.array([getattr(person, name) for person in people], np.float32)
@@ -163,12 +164,13 @@ class Tally:
             )
             gaps = np.linalg.norm(joints - scene.labels.joints[indices, frames], axis=2)
             errors = np.where(scene.labels.joint_weights == 1, gaps, errors)
+            turns = wrapped(headings(scene.mount.to_floor(joints)) - headings(truth.joints[indices, frames]))
             speeds = np.linalg.norm(velocities - scene.pelvis_velocities()[indices, frames], axis=1)
         if self.body and scene.tags.get("body") == self.body.kind.name and (not people[0] or people[0].body):
             true = Bodies.true(truth, indices, frames)
             reported = Bodies.reported(people, scene.mount) if people[0] else Bodies.at_rest(len(people))
             metrics = benchmark_errors(true, reported, self.body)
-        columns = {"detected": detected, "errors": errors, "radii": radii, "speeds": speeds}
+        columns = {"detected": detected, "errors": errors, "radii": radii, "speeds": speeds, "turns": turns}
         groups = conditions(scene, truth.joints[indices, frames]) if self.by else {}
         columns |= {name: np.array(groups.get(name, [""] * len(people)), object) for name in self.by}
         for name, column in (columns | {"metrics": metrics}).items():
@@ -197,6 +199,7 @@ class Tally:
         more = {
             "outside_frames": self.outside,
             "velocity_error_m_s": _mean(columns["speeds"][detected]),
+            "heading_error_deg": _mean(np.degrees(np.abs(columns["turns"][detected])), 1),
             "detected": _mean(detected),
             "everyone_detected": _mean(series["all_found"]),
             "everyone_and_nobody_else": _mean(series["exact"]),

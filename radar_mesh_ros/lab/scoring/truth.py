@@ -26,6 +26,11 @@ def visible(points: Floats, viewpoint: Floats) -> Floats:
     return points[hull[hull < len(points)]]
 
 
+def along_bones(joints: Floats, count: int) -> Floats:
+    """(point, value) from (22, value) joints: `count` evenly spaced points on each bone, with its ends."""
+    return np.linspace(joints[list(PARENTS[1:])], joints[1:JOINTS], count).reshape(-1, joints.shape[1])
+
+
 @cache
 def rough_skin(template: Template) -> Skin:
     """A few hundred vertices: enough for labels with a tolerance."""
@@ -87,7 +92,7 @@ class Truth:
         """(point, 3) the surface that faces the antenna, or for a skeleton, points along its bones [m]."""
         joints = self.joints[person, frame]
         if not self.posed:
-            return np.linspace(joints[list(PARENTS[1:])], joints[1:JOINTS], 4).reshape(-1, 3)
+            return along_bones(joints, 4 if rough else 12)
         template = body.template(self.gender[person])
         skin = rough_skin(template) if rough else template.skin
         return visible(

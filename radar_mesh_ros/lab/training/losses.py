@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, l1_loss, mse_loss, pad
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from ...core.body.model import BodyModel
 from ...core.body.skeleton import JOINTS, PARENTS
@@ -14,7 +14,17 @@ from ...perception.outputs import Estimate
 from ..scoring.tally import COVERAGE
 from .task import Batch
 
-SMPL_LABELS = ("joints", "rel_rotmats", "pose_rotvecs", "betas", "gender", "velocity", "joint_weights")
+SMPL_LABELS = (
+    "joints",
+    "rel_rotmats",
+    "pose_rotvecs",
+    "betas",
+    "gender",
+    "velocity",
+    "joint_weights",
+    "posed",
+)
+_SMPL_WEIGHTS = {"betas": 0.3, "pose": 15, "orientation": 1, "translation": 10, "gender": 0.5}
 
 
 @cache
@@ -101,23 +111,32 @@ def radius_loss(log_radius: Tensor, errors: Tensor, weights: Tensor) -> Tensor:
 
 
 def smpl_losses(body: BodyModel, outputs: Tensor, pose_rotvecs: Tensor, true: Batch) -> dict[str, Tensor]:
-    """M4Human's loss on what `Heads` gives, and one for the outputs that the paper does not have.
+    """M4Human's loss on what `Heads` gives, and two that the paper does not have.
 
-    `true` has the (batch, ...) `SMPL_LABELS`, in the floor frame.
+    `extras` is for velocity and `joint_radius`. `skeleton` takes the place of M4Human's loss where the
+    label has only joints, and is otherwise 0. `true` has the (batch, ...) `SMPL_LABELS`, in the floor frame.
     """
     estimate = Estimate.unpack(outputs)
     with torch.autocast(outputs.device.type, enabled=False):
-        rest, true_rest = (
-            rest_joints(body, betas, true["gender"]) for betas in (estimate.betas, true["betas"])
-        )
+        posed, gender_logit = true["posed"], estimate.gender_logit[:, 0]
+        male = torch.where(posed > 0, true["gender"], gender_logit.detach().sigmoid())
+        rest, true_rest = (rest_joints(body, betas, male) for betas in (estimate.betas, true["betas"]))
         errors = length(posed_joints(estimate, rest) - true["joints"])
-        speed_error = length(estimate.velocity - true["velocity"]).mean()
-        return {
-            "betas": 0.3 * l1_loss(estimate.betas, true["betas"]),
-            "pose": 15 * mse_loss(pose_rotvecs, true["pose_rotvecs"]),
-            "orientation": mse_loss(estimate.rel_rotmats[:, 0], true["rel_rotmats"][:, 0]),
-            "translation": 10
-            * mse_loss(estimate.pelvis - rest[:, 0], true["joints"][:, 0] - true_rest[:, 0]),
-            "gender": 0.5 * binary_cross_entropy_with_logits(estimate.gender_logit[:, 0], true["gender"]),
-            "extras": radius_loss(estimate.log_radius, errors, true["joint_weights"]) + speed_error,
+        translation = estimate.pelvis - rest[:, 0] - (true["joints"][:, 0] - true_rest[:, 0])
+        misses = {
+            "betas": (estimate.betas - true["betas"]).abs(),
+            "pose": (pose_rotvecs - true["pose_rotvecs"]).square(),
+            "orientation": (estimate.rel_rotmats[:, 0] - true["rel_rotmats"][:, 0]).square(),
+            "translation": translation.square(),
+            "gender": binary_cross_entropy_with_logits(gender_logit, true["gender"], reduction="none"),
         }
+        terms = {
+            name: _SMPL_WEIGHTS[name] * mean(miss.reshape(len(posed), -1).mean(1), posed)
+            for name, miss in misses.items()
+        }
+        # Joints say nothing of twist or girth, so those are kept near rest.
+        strain = pose_rotvecs.square().mean((1, 2)) + 0.1 * estimate.betas.square().mean(1)
+        skeleton = 10 * mean(errors, (1 - posed)[:, None] * true["joint_weights"]) + mean(strain, 1 - posed)
+        speed_error = length(estimate.velocity - true["velocity"]).mean()
+        extras = radius_loss(estimate.log_radius, errors, true["joint_weights"]) + speed_error
+        return terms | {"skeleton": skeleton, "extras": extras}

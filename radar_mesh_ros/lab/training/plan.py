@@ -15,6 +15,7 @@ from ...perception.design import Design, Radar
 from ...perception.model import Manifest, Model
 from ...perception.monitors.radars import radar_of
 from ..datasets.dataset import Dataset, Selection
+from ..methods.assembly import architecture_for
 from ..parallel import parallel_map
 
 _SURVEYED_SCENES = 16
@@ -127,8 +128,13 @@ def describe(plan: Plan, datasets: list[Dataset]) -> Manifest:
     design = Design("paper" if plan.preset == "paper" else "default", radar, motion=plan.motion, hre=plan.hre)
     rate = min(survey["frame_rate"] for survey in surveys)
     if not (name := plan.init or plan.stage1):
+        # The ablations' switches and the baselines belong to the networks on a grid.
+        if plan.motion and plan.hre and not (plan.distils or plan.baseline):
+            design = replace(design, architecture=architecture_for(design.preset, radar))
         return Manifest(design, rate, body.kind, surveys)
     parent = Model(name).manifest
+    if design.preset == parent.design.preset:
+        design = replace(design, architecture=parent.design.architecture, cutoff=parent.design.cutoff)
     if radar == "points" and parent.design.radar == "pseudo":
         design = replace(design, radar="pseudo")
     # Stage 1 does not depend on the motion branch, and can do without its segmenter.

@@ -24,7 +24,8 @@ from .team import Team
 from .trainer import Trainer, load_checkpoint
 
 FORMAT = 3
-"""In format 2, `batch` leaves the number of steps alone. Format 1 also has a plan that ends at `seed`."""
+"""In format 2, `batch` leaves the steps alone, and baselines take our intensity scale and the paper's
+schedule. Format 1 also has a plan that ends at `seed`."""
 PLAN = "run.json"
 
 
@@ -33,7 +34,7 @@ class Run:
 
     def __init__(self, folder: Path, plan: Plan, manifest: Manifest, version: int = FORMAT) -> None:
         self.folder, self.plan, self.manifest, self.version = folder, plan, manifest, version
-        self.method = method_of(manifest.design, plan.baseline)
+        self.method = method_of(manifest.design, plan.baseline, in_format_2=version < 3)
         self.body = load_body(plan.body_model)
 
     @classmethod

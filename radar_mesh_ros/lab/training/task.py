@@ -67,6 +67,8 @@ class Corpus(Generic[Item]):
     """Whether it is learnt from, so that a task may vary it."""
     weights: Sequence[float] | None = None
     """How often each dataset is drawn from, relative to the others; None for equally often."""
+    costly: bool = False
+    """Whether some scenes are simulated each time they are drawn, so that a task should use more of each."""
 
     def draw(self, rng: np.random.Generator) -> Item:
         """A random scene, or file of tracks."""

@@ -1,6 +1,5 @@
 """The CNN of the MARS paper (An and Ogras 2021): one frame's points in, a skeleton out."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,33 +10,13 @@ from ....core.arrays import Floats
 from ....core.body.model import BodyKind
 from ....core.body.person import Person, State
 from ....core.body.skeleton import JOINTS
-from ....core.errors import SettingError
 from ....io.recordings.scenes import Entry, Scene
 from ...training.losses import mean
-from ...training.recipes import Recipe
 from ...training.task import Batch, Corpus, Loaded
+from .inputs import one_person_scene, standardised
 
 _POINTS = 64
 _BLOCK_SCENES = 32
-
-
-class PlainAdam(Recipe):
-    """At one rate throughout."""
-
-    largest_gradient = math.inf
-
-    def rate_at(self, step: int) -> float:
-        """See the base class."""
-        return self.rate
-
-    def optimisers(self, network: nn.Module) -> list[torch.optim.Optimizer]:
-        """See the base class."""
-        return [torch.optim.Adam(network.parameters(), self.rate)]
-
-
-def recipe(frames: int) -> Recipe:
-    """The paper's 150 epochs."""
-    return PlainAdam(150 * math.ceil(frames / 128), 128, 1e-3)
 
 
 def network() -> nn.Sequential:
@@ -58,7 +37,7 @@ def _images(scene: Scene) -> Floats:
     points, frames, slots = scene.points[kept], frames[kept], slots[kept]
     points = points[np.lexsort((points[:, 2], points[:, 0], -points[:, 1], frames))]
     # Standardised, as the raw intensity is many times larger than the rest.
-    points[:, 3] = (points[:, 3] - points[:, 3].mean()) / (points[:, 3].std() + 1e-6)
+    points[:, 3] = standardised(points[:, 3])
     images = np.zeros((len(scene), 5, _POINTS), np.float32)
     images[frames, : points.shape[1], slots] = points
     return images.reshape(-1, 5, 8, 8)
@@ -72,9 +51,7 @@ class Skeletons:
 
     def batches(self, corpus: Corpus[Entry], size: int, rng: np.random.Generator) -> Iterator[Loaded]:
         """See `Task`."""
-        scenes = [corpus.draw(rng).load() for _ in range(_BLOCK_SCENES)]
-        if any(len(scene.labels.joints) != 1 for scene in scenes):
-            raise SettingError("The MARS CNN learns from scenes of one person. Give it only such data.")
+        scenes = [one_person_scene(corpus, rng) for _ in range(_BLOCK_SCENES)]
         columns = {
             "input": [_images(scene) for scene in scenes],
             "joints": [scene.labels.joints[0] for scene in scenes],

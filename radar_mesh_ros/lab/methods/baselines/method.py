@@ -14,9 +14,10 @@ from ...training.recipes import Recipe
 from ...training.task import Corpus, Job, Task
 from ..method import STAGE_1, Graph, Materials, Method
 from ..paper.method import PaperMethod
-from . import mars_cnn
+from . import mars_cnn, mmmesh
 from .inputs import Feed
 from .p4transformer import P4Transformer
+from .recipes import BenchmarkRecipe, PlainAdam, epochs
 from .rt_mesh import RtMesh
 from .windows import Windows
 
@@ -33,9 +34,11 @@ class Baseline(Method):
 
     last = "baseline"
 
-    def __init__(self, ours: Method) -> None:
+    def __init__(self, ours: Method, in_format_2: bool = False) -> None:
         super().__init__(ours.design)
         self._ours = ours
+        self._in_format_2 = in_format_2
+        """Whether the run is of format 2, whose weights were learnt with our scaling and schedule."""
 
     @abstractmethod
     def network(self) -> nn.Module:
@@ -64,7 +67,7 @@ class Baseline(Method):
         if name != self.last:
             return self._ours.job(name, networks, materials)
         task = self.task(networks[name], materials.body, materials.stage1() if self.design.hre else None)
-        return Job(task, materials.scenes("train"), materials.scenes("validate"))
+        return Job(task, materials.scenes("train"), materials.scenes("validate"), replayable=True)
 
     def graph(self, name: str, network: nn.Module) -> Graph:
         """Only stage 1 is ever exported."""
@@ -75,23 +78,45 @@ class Baseline(Method):
         return self._ours.frozen(manifest)
 
 
-class _RtMesh(Baseline):
-    def network(self) -> nn.Module:
-        return RtMesh(self.design.hre)
+class _Benchmarked(Baseline):
+    """One of the M4Human benchmark's networks."""
+
+    dense: bool
+    """Whether it reads the tensor, rather than points."""
 
     def recipe(self, frames: int) -> Recipe:
-        return PaperMethod(self.design).recipes(frames, False)["recovery"]
+        if self._in_format_2:
+            return PaperMethod(self.design).recipes(frames, False)["recovery"]
+        return BenchmarkRecipe(epochs(100, frames, 64), 64, 2e-4)
 
     def task(self, network: Any, body: BodyModel, stage1: Model | None) -> BaselineTask:
-        return Windows(network, Feed(self.design, True, stage1), body)
+        return Windows(network, Feed(self.design, self.dense, stage1, levelled=self._in_format_2), body)
 
 
-class _P4Transformer(_RtMesh):
+class _RtMesh(_Benchmarked):
+    dense = True
+
+    def network(self) -> nn.Module:
+        return RtMesh(self.design.hre, gated=not self._in_format_2)
+
+
+class _P4Transformer(_Benchmarked):
+    dense = False
+
     def network(self) -> nn.Module:
         return P4Transformer()
 
+
+class _MmMesh(Baseline):
+    def network(self) -> nn.Module:
+        return mmmesh.MmMesh()
+
+    def recipe(self, frames: int) -> Recipe:
+        # Its authors' 400,000 steps pass over their 384,000 frames this often.
+        return PlainAdam(epochs(2133, frames, 32 * mmmesh.SEQUENCE), 32, 1e-3)
+
     def task(self, network: Any, body: BodyModel, stage1: Model | None) -> BaselineTask:
-        return Windows(network, Feed(self.design, False, stage1), body)
+        return mmmesh.Sequences(network, body)
 
 
 class _MarsCnn(Baseline):
@@ -99,14 +124,15 @@ class _MarsCnn(Baseline):
         return mars_cnn.network()
 
     def recipe(self, frames: int) -> Recipe:
-        return mars_cnn.recipe(frames)
+        return PlainAdam(epochs(150, frames, 128), 128, 1e-3)
 
     def task(self, network: Any, body: BodyModel, stage1: Model | None) -> BaselineTask:
         return mars_cnn.Skeletons(network)
 
 
-BASELINES: dict[str, Callable[[Method], Baseline]] = {
+BASELINES: dict[str, Callable[[Method, bool], Baseline]] = {
     "rt-mesh": _RtMesh,
     "p4transformer": _P4Transformer,
+    "mmmesh": _MmMesh,
     "mars-cnn": _MarsCnn,
 }

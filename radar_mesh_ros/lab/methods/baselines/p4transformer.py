@@ -4,12 +4,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from ..blocks import fixed
 from ..paper.pointnet2 import ball_groups
 from ..paper.windowed import WINDOW, Heads
 from .inputs import MIDDLE, SPATIAL_STRIDE
 
-_WIDTH, _DEPTH, _HEADS, _HEAD_WIDTH = 1024, 10, 8, 256
-_RADIUS, _NEIGHBOURS = 0.3, 32
+_WIDTH = 1024
+_DEPTH = 10
+_HEADS = 8
+_HEAD_WIDTH = 256
+_RADIUS = 0.3
+_NEIGHBOURS = 32
 
 
 class _Layer(nn.Module):
@@ -42,6 +47,7 @@ class P4Transformer(nn.Module):
         self.place = nn.Linear(4, _WIDTH)
         self.layers = nn.Sequential(*(_Layer() for _ in range(_DEPTH)))
         self.heads = Heads(_WIDTH)
+        self.middle = fixed(MIDDLE)
 
     def forward(self, points: Tensor) -> tuple[Tensor, Tensor, None]:
         """(batch, frame, point, 4) [m, floor frame] and level, anchors first, to what `Heads` gives."""
@@ -59,5 +65,5 @@ class P4Transformer(nn.Module):
             ]
             when = nn.functional.pad(anchors, (0, 1), value=frame + 1)
             tokens.append(self.tube(torch.cat(tube, 2)).amax(2) + self.place(when))
-        body, pose = self.heads(self.layers(torch.cat(tokens, 1)).amax(1), points.new_tensor(MIDDLE))
+        body, pose = self.heads(self.layers(torch.cat(tokens, 1)).amax(1), self.middle)
         return body, pose, None

@@ -10,20 +10,18 @@ from torch.nn.functional import mse_loss
 from ....core.body.model import BodyModel
 from ....core.body.person import Person
 from ....core.body.rotations import to_rotvec
-from ....core.errors import SettingError
 from ....io.recordings.scenes import Entry, Scene
 from ....perception.outputs import Estimate
 from ....perception.posing import Poser
-from ...scoring.truth import Truth, mirrored
+from ...scoring.truth import Truth
 from ...training.losses import SMPL_LABELS, smpl_losses
 from ...training.task import Batch, Corpus, Loaded, on_device
 from ..paper.windowed import WINDOW
-from .inputs import Encoded, Feed
+from .inputs import Encoded, Feed, one_person_scene
 
 _BLOCK_BATCHES = 16
 _EXCERPT = 16
 """Successive windows that are taken from one scene."""
-_TRIES = 200
 
 
 def _windows(feed: Feed, scene: Scene, lasts: range) -> list[list[Encoded]]:
@@ -39,19 +37,12 @@ class Windows:
     def __init__(self, network: nn.Module, feed: Feed, body: BodyModel) -> None:
         self.network, self.feed, self.body = network, feed, body
 
-    def _scene(self, corpus: Corpus[Entry], rng: np.random.Generator) -> Scene:
-        for _ in range(_TRIES):
-            scene = corpus.draw(rng).load()
-            if len(scene.labels.joints) == 1 and scene.labels.rotvecs is not None:
-                return mirrored(scene) if corpus.augmented and rng.random() < 0.5 else scene
-        raise SettingError("This baseline learns from scenes of one person with a mesh, and finds none.")
-
     def batches(self, corpus: Corpus[Entry], size: int, rng: np.random.Generator) -> Iterator[Loaded]:
         """See `Task`."""
         windows: list[list[Encoded]] = []
         labels = []
         while len(windows) < size * _BLOCK_BATCHES:
-            scene = self._scene(corpus, rng)
+            scene = one_person_scene(corpus, rng)
             start, truth = int(rng.integers(1 - _EXCERPT, len(scene))), Truth.of(scene)
             lasts = range(max(start, 0), min(start + _EXCERPT, len(scene)))
             windows += _windows(self.feed, scene, lasts)
@@ -68,6 +59,7 @@ class Windows:
                     truth.gender[0],
                     velocities[last],
                     scene.labels.joint_weights,
+                    truth.posed,
                 )
                 for last in lasts
             ]

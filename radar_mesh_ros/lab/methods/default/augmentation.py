@@ -10,17 +10,20 @@ from ....io.recordings.scenes import Scene
 from ....perception.reflection import ELAPSED
 from ....perception.roi import POINT_FEATURES, VOLUME_SHAPE
 from ..grid.tracks import Tracks
+from ..grid.volumes import Volumes
 
 _DOPPLER = [POINT_FEATURES.index(name) for name in ("velocity", "has_velocity")]
 _FEWEST_POINTS = 25
-_PACE_SPREAD, _PACE_FRAMES = 0.4, 8
-"""Of the pace's logarithm, and how often it is drawn anew."""
+_PACE_SPREAD = 0.4
+"""Of the pace's logarithm."""
+_PACE_FRAMES = 8
+"""How often the pace is drawn anew."""
 _SIDE = VOLUME_SHAPE[2]
 _LAST = _SIDE - 1
 """A mask too: the RoI is square, and its side a power of two."""
 
 
-def unsteady(tracks: Tracks, rng: np.random.Generator) -> Tracks:
+def time_warped(tracks: Tracks, rng: np.random.Generator) -> Tracks:
     """Tracks of points at a wandering pace, by repeating and skipping frames.
 
     Otherwise the network learns the rhythm of the few people it knows, and runs ahead of a stranger.
@@ -39,7 +42,7 @@ def unsteady(tracks: Tracks, rng: np.random.Generator) -> Tracks:
     # A track's first frame has no interval of its own, and may be repeated.
     context[1:, ELAPSED] = np.where(elapsed > 0, elapsed, np.median(elapsed))[frames[1:]] * going_on
     context[1:, ELAPSED + 1 :] = np.diff(context[:, :2], axis=0) * going_on[:, None]
-    return Tracks(columns, [])
+    return Tracks(columns)
 
 
 def _vary_points(points: Floats, rng: np.random.Generator) -> None:
@@ -53,7 +56,7 @@ def _vary_points(points: Floats, rng: np.random.Generator) -> None:
     points[..., _DOPPLER] *= rng.random() > 0.15
 
 
-def _vary_volumes(tracks: Tracks, grid: Grid, rng: np.random.Generator) -> Tracks:
+def _vary_volumes(tracks: Tracks, volumes: Volumes, grid: Grid, rng: np.random.Generator) -> Tracks:
     """Move the RoI by up to a voxel, change the contrast, and sometimes lose the faintest voxels."""
     context = tracks.columns["context"].copy()
     # A move lasts some frames, as the localiser's errors do.
@@ -62,8 +65,8 @@ def _vary_volumes(tracks: Tracks, grid: Grid, rng: np.random.Generator) -> Track
     context[:, :2] += metres
     context[1:, ELAPSED + 1 :] += np.diff(metres, axis=0) * (context[1:, ELAPSED, None] > 0)
 
-    places, values = (np.concatenate(parts) for parts in zip(*tracks.volumes, strict=True))
-    counts = [len(each) for each, _ in tracks.volumes]
+    places, values = volumes.places, volumes.values
+    counts = np.diff(volumes.ends, prepend=0)
     x, y = (
         (index & _LAST) - np.repeat(move.astype(np.uint16), counts)
         for index, move in zip((places // _SIDE, places), moves.T, strict=True)
@@ -72,15 +75,15 @@ def _vary_volumes(tracks: Tracks, grid: Grid, rng: np.random.Generator) -> Track
     # What leaves the RoI wraps round, and is zero.
     places = places // _SIDE**2 * _SIDE**2 + (x & _LAST) * _SIDE + (y & _LAST)
     values = values ** np.float32(np.exp(rng.normal(0, 0.15))) * np.float32(rng.uniform(0.9, 1.08)) * kept
-    return Tracks.of(tracks.columns | {"context": context}, places, values, np.cumsum(counts))
+    return Tracks(tracks.columns | {"context": context}, Volumes(places, values, volumes.ends))
 
 
 def varied(tracks: Tracks, grid: Grid, rng: np.random.Generator) -> Tracks:
     """As a slightly different radar, stage 1 and person might have given them."""
     if tracks.volumes:
-        return _vary_volumes(tracks, grid, rng)
+        return _vary_volumes(tracks, tracks.volumes, grid, rng)
     if rng.random() < 0.7:
-        tracks = unsteady(tracks, rng)
+        tracks = time_warped(tracks, rng)
     _vary_points(tracks.columns["points"], rng)
     return tracks
 

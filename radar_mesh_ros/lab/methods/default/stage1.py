@@ -15,13 +15,13 @@ from ....perception.roi import roi_volume
 from ...scoring.truth import Truth
 from ...training.losses import dice_loss, mean
 from ...training.task import Batch
-from ..grid.stage1 import Localisation, SampledTask
+from ..grid.stage1 import Localisation, SampledTask, jittered_corner
 
 _NEAR_PELVIS = 0.45
 """Cells within this distance of a pelvis learn where it is [m]."""
-_FRAMES_PER_SCENE, _CROPS_PER_PERSON = 4, 2
-_CROP_SPREAD = 0.07
-"""Of an RoI's centre around the true pelvis, like the localiser's error [m]."""
+_FRAMES_PER_SCENE = 4
+_FRAMES_PER_COSTLY_SCENE = 20
+_CROPS_PER_PERSON = 2
 _BLUR_PER_METRE = 0.07
 """How a radar's blur grows with range."""
 
@@ -37,10 +37,11 @@ class SliceLocalisation(Localisation):
 class Ownership(SampledTask):
     """Say which of an RoI's non-empty voxels belong to the person in its middle."""
 
-    def samples(self, scene: Scene, rng: np.random.Generator) -> Iterator[Batch]:
+    def samples(self, scene: Scene, rng: np.random.Generator, thrifty: bool = False) -> Iterator[Batch]:
         """See the base class."""
         truth, design = Truth.of(scene), self.design
-        for frame in rng.integers(len(scene), size=_FRAMES_PER_SCENE if len(truth.joints) else 0):
+        count = _FRAMES_PER_COSTLY_SCENE if thrifty else _FRAMES_PER_SCENE
+        for frame in rng.integers(len(scene), size=count if len(truth.joints) else 0):
             cloud = clean(scene.frame_points(frame), scene.mount, design)
             surfaces = [
                 truth.reflecting(person, frame, self.body, scene.mount.antenna, True)
@@ -48,8 +49,7 @@ class Ownership(SampledTask):
             ]
             for person, pelvis in enumerate(truth.joints[:, frame, 0]):
                 for _ in range(_CROPS_PER_PERSON):
-                    centre = pelvis + rng.normal(0, _CROP_SPREAD, 3).astype(np.float32)
-                    corner = design.grid.roi_corner(centre)
+                    corner = jittered_corner(design.grid, pelvis, rng)
                     volume, inside, _ = roi_volume(cloud, corner)
                     if len(inside):
                         label = self._label(volume, surfaces, person, corner)

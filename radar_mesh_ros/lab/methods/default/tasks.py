@@ -76,7 +76,7 @@ class Recurrence:
     def _load(self, corpus: Corpus[Path], rng: np.random.Generator) -> Tracks:
         tracks = load_tracks(corpus.draw(rng), rng)
         if self.network.reads == "joints":
-            return Tracks(tracks.columns, [])
+            return Tracks(tracks.columns)
         return varied(tracks, self.design.grid, rng) if corpus.augmented else tracks
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:

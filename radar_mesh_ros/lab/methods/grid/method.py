@@ -12,18 +12,18 @@ from ....core.body.model import BodyModel
 from ....core.body.person import State
 from ....core.errors import ModelError
 from ....core.pose import Mount, Pose
-from ....io.recordings.scenes import Entry
+from ....io.recordings.scenes import Scene
 from ....perception.cloud import clean
 from ....perception.extractor import Extractor
 from ....perception.methods import GRID_METHODS
 from ....perception.model import Manifest
 from ....perception.reflection import Reflection
 from ....perception.roi import VOLUME_SHAPE
-from ...parallel import parallel_map
 from ...training.task import Corpus, Job, Task
 from ..default.augmentation import sparser
 from ..method import STAGE_1, Graph, Materials, Method
-from .tracks import extract_tracks, save_tracks
+from .derived import derived
+from .tracks import extract_tracks
 
 
 class _Confidence(nn.Module):
@@ -54,15 +54,33 @@ class GridMethod(Method):
 
     @abstractmethod
     def task(self, name: str, networks: Any, body: BodyModel) -> Task[Any]:
-        """A network's batches and losses: from a corpus of scenes in stage 1, and of tracks after it."""
+        """A network's batches and losses."""
 
     def job(self, name: str, networks: nn.ModuleDict, materials: Materials) -> Job:
         """See the base class."""
-        training, validation = (
-            materials.scenes(split) if name in STAGE_1 else self._tracks(materials, split)
-            for split in ("train", "validate")
-        )
+        training, validation = (self.corpus(name, materials, split) for split in ("train", "validate"))
         return Job(self.task(name, networks, materials.body), training, validation, replayable=True)
+
+    def corpus(self, name: str, materials: Materials, split: str) -> Corpus[Any]:
+        """What a network's task draws from: scenes in stage 1, and after it what stage 1 finds in them."""
+        if name in STAGE_1:
+            return materials.scenes(split)
+        extractor = Extractor(materials.stage1())
+
+        def extract(scene: Scene, rng: np.random.Generator) -> dict[str, Any]:
+            return extract_tracks(self.thinned(scene, split, rng), extractor, self.design)
+
+        def nobody(dataset: Path) -> ModelError:
+            return ModelError(
+                f"Stage 1 finds nobody in the {split} split of {dataset}. Train the localiser for more "
+                "steps, in a new run."
+            )
+
+        return derived(materials, split, materials.folder / "tracks" / "extracted", extract, nobody)
+
+    def thinned(self, scene: Scene, split: str, rng: np.random.Generator) -> Scene:
+        """The scene, or for training on pseudo tensors, perhaps a sparser one."""
+        return sparser(scene, rng) if split == "train" and self.design.radar == "pseudo" else scene
 
     def frozen(self, manifest: Manifest) -> tuple[str, ...]:
         """Recordings seldom have empty rooms, so fine-tuning a stage 1 that works makes it see phantoms."""
@@ -83,33 +101,3 @@ class GridMethod(Method):
         inputs = {key: torch.tensor(np.stack([value] * 2)) for key, value in described.items()}
         state = torch.zeros(2, network.state_size)
         return Graph.batched(_Step(network, list(inputs)), inputs | {"state": state})
-
-    def _tracks(self, materials: Materials, split: str) -> Corpus[Path]:
-        """Run stage 1 over every scene of a split, once, as a robot would."""
-        team, design = materials.team, self.design
-        extractor = Extractor(materials.stage1())
-
-        def extract(job: tuple[int, Entry, Path]) -> None:
-            index, entry, file = job
-            scene = entry.load()
-            if split == "train" and design.radar == "pseudo":
-                scene = sparser(scene, np.random.default_rng([materials.seed, index]))
-            save_tracks(extract_tracks(scene, extractor, design), file)
-
-        groups = []
-        for number, dataset in enumerate(materials.datasets):
-            folder = materials.folder / "tracks" / str(number) / split
-            jobs = [
-                (index, entry, folder / f"{entry.name}.npz")
-                for index, entry in enumerate(dataset.scenes(split))
-            ]
-            missing = [job for job in jobs[team.rank :: team.size] if not job[2].exists()]
-            list(parallel_map(extract, missing, "extract" if team.leads else "", processes=team.cores))
-            team.wait()
-            groups.append([file for _, _, file in jobs if file.stat().st_size])
-            if not groups[-1]:
-                raise ModelError(
-                    f"Stage 1 finds nobody in the {split} split of {dataset.path}. Train the localiser "
-                    "for more steps, in a new run."
-                )
-        return Corpus(groups, augmented=split == "train")

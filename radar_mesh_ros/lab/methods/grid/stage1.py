@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from ....core.arrays import Floats, Ints
 from ....core.body.model import BodyModel
 from ....core.errors import RecordingError
+from ....core.grid import Grid
 from ....io.recordings.scenes import Entry, Scene
 from ....perception.cloud import clean
 from ....perception.design import Design
@@ -33,15 +36,22 @@ _UNSEEN_SECONDS = 0.6
 """A person with no points for this long is no longer to be detected: holding them is the tracker's job."""
 _BODY_RADIUS = 0.45
 """Points this near a pelvis, along the floor, show that its person reflects [m]."""
+_CROP_SPREAD = 0.07
+"""Of an RoI's centre around the true pelvis [m]."""
 _NOWHERE = np.full(3, 99, np.float32)
 """The nearest pelvis in an empty room [m]."""
 
 
-def no_people() -> RecordingError:
+def no_people(dataset: Path | str = "the data") -> RecordingError:
     """The error for a corpus from which no sample can be made."""
     return RecordingError(
-        "No scene has a person with radar points near them. Check the labels' axes and units."
+        f"No scene of {dataset} has a person with radar points near them. Check the labels' axes and units."
     )
+
+
+def jittered_corner(grid: Grid, pelvis: Floats, rng: np.random.Generator) -> Ints:
+    """The corner of an RoI near a true (3,) pelvis [m, floor frame], as the localiser might place it."""
+    return grid.roi_corner(pelvis + rng.normal(0, _CROP_SPREAD, 3).astype(np.float32))
 
 
 class SampledTask(ABC):
@@ -51,8 +61,8 @@ class SampledTask(ABC):
         self.network, self.design, self.body = network, design, body
 
     @abstractmethod
-    def samples(self, scene: Scene, rng: np.random.Generator) -> Iterator[Batch]:
-        """Some of a scene's frames, with their targets."""
+    def samples(self, scene: Scene, rng: np.random.Generator, thrifty: bool = False) -> Iterator[Batch]:
+        """Some of a scene's frames, with their targets. `thrifty` takes more, of a scene that cost more."""
 
     def batches(self, corpus: Corpus[Entry], size: int, rng: np.random.Generator) -> Iterator[Loaded]:
         """See `Task`."""
@@ -62,7 +72,7 @@ class SampledTask(ABC):
             scene = corpus.draw(rng).load()
             if corpus.augmented and self.design.radar == "pseudo":
                 scene = sparser(scene, rng)
-            samples += self.samples(mirrored(scene) if rng.random() < 0.5 else scene, rng)
+            samples += self.samples(mirrored(scene) if rng.random() < 0.5 else scene, rng, corpus.costly)
             if (scenes := scenes + 1) == _BARREN_SCENES and not samples:
                 raise no_people()
         return shuffled_batches(samples, size, rng)
@@ -75,7 +85,7 @@ class Localisation(SampledTask):
     def position_loss(self, squared: Tensor, distance: Tensor) -> Tensor:
         """From each (batch, x, y) cell's squared error [m2], and its distance to the nearest pelvis [m]."""
 
-    def samples(self, scene: Scene, rng: np.random.Generator) -> Iterator[Batch]:
+    def samples(self, scene: Scene, rng: np.random.Generator, thrifty: bool = False) -> Iterator[Batch]:
         """See the base class."""
         grid, views = self.design.grid, GRID_METHODS[self.design.preset].views(self.design, scene.mount)
         cells = cell_centres(grid)
@@ -93,7 +103,7 @@ class Localisation(SampledTask):
                 if grid.count_near(cloud.voxels, x, y, _BODY_RADIUS) >= enough:
                     last_points[person] = scene.stamps[frame]
             # The first frames, which have no history, are rare and so are taken more often.
-            if rng.random() < (0.8 if frame - start < 3 else 0.3):
+            if rng.random() < (0.8 if thrifty or frame - start < 3 else 0.3):
                 seen = pelvises[scene.stamps[frame] - last_points < _UNSEEN_SECONDS, frame]
                 seen = np.vstack([seen, _NOWHERE])
                 distances = np.linalg.norm(cells - seen[:, :2, None, None], axis=1)

@@ -3,15 +3,20 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 from ....core.body.model import BodyModel
+from ....io.recordings.scenes import Scene
 from ...training.recipes import Recipe
-from ...training.task import Task
+from ...training.task import Corpus, Task
+from ..grid.derived import derived
 from ..grid.method import GridMethod
+from ..grid.stage1 import no_people
+from ..method import Materials
 from .localiser import ProjectionLocaliser
-from .stage1 import Occupancy, ProjectionLocalisation
+from .stage1 import Occupancy, ProjectionLocalisation, occupancy_samples
 from .tasks import Teaching, Windowing
 from .unext import UNeXt
 from .windowed import Teacher, WindowedRecovery
@@ -61,6 +66,18 @@ class PaperMethod(GridMethod):
         """See the base class."""
         if name == "recovery":
             return Windowing(networks[name], self.design, body, dict(networks).get("teacher"))
-        tasks = {"localiser": ProjectionLocalisation, "segmenter": Occupancy, "teacher": Teaching}
-        task: Task[Any] = tasks[name](networks[name], self.design, body)
-        return task
+        if name == "teacher":
+            return Teaching(networks[name], self.design, body)
+        if name == "segmenter":
+            return Occupancy(networks[name])
+        return ProjectionLocalisation(networks[name], self.design, body)
+
+    def corpus(self, name: str, materials: Materials, split: str) -> Corpus[Any]:
+        """See the base class. The segmenter's samples are made once."""
+        if name != "segmenter":
+            return super().corpus(name, materials, split)
+
+        def label(scene: Scene, rng: np.random.Generator) -> dict[str, Any]:
+            return occupancy_samples(self.thinned(scene, split, rng), self.design, materials.body, rng)
+
+        return derived(materials, split, materials.folder / "labels", label, no_people)
