@@ -63,7 +63,8 @@ def _steps(text: str) -> tuple[str, int]:
     return name, int(count)
 
 
-def _whole(text: str) -> int:
+def whole(text: str) -> int:
+    """The type of an option that counts from 0."""
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"{text} is not a whole number from 0 up")
     return int(text)
@@ -86,13 +87,13 @@ def add_training(parser: argparse.ArgumentParser, preset: str) -> None:
         "--batch", type=positive(int), help="samples per step over all processes; the epochs stay"
     )
     parser.add_argument("--samples", type=positive(int), help="that stage 2, or a baseline, learns from")
-    parser.add_argument("--seed", type=_whole, default=0)
+    parser.add_argument("--seed", type=whole, default=0)
     parser.add_argument(
         "--float32", action="store_true", help="no mixed precision, even where there is bfloat16"
     )
     parser.add_argument(
         "--workers",
-        type=_whole,
+        type=whole,
         help="processes that load batches (default: 0 on a CPU, else all cores but one)",
     )
     parser.add_argument("--eager", action="store_true", help="do not record steps as CUDA graphs")

@@ -11,7 +11,6 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--score",
         nargs="*",
-        default=["validate"],
         metavar="SPLIT",
         help="splits whose figures the manifest gives (default: validate)",
     )

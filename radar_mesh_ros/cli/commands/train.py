@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> None:
     if not team.leads:
         return
     if args.export:
-        export(trained, args.export, ["validate"])
+        export(trained, args.export)
         say_exported(args.export, plan.body_model)
     elif plan.baseline:
         print(f"Trained. Next: radar-mesh evaluate DATASET --model {args.output}")

@@ -12,7 +12,8 @@ from ...core.errors import RecordingError, SettingError
 from ...io.recordings.scenes import Entry, count_frames, load_scene
 
 DEFAULT_PROTOCOL = "cross-subject"
-_RECIPES = "[!.]*/recipe.json"
+RECIPES = "[!.]*/recipe.json"
+"""The files of a dataset that stand for scenes that are simulated when they are read."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def _prepared(path: Path, selection: Selection) -> dict[str, list[Entry]]:
         if not (file.name.startswith(".") or file.parent.name.startswith(".")):
             entry = Entry(file.stem, partial(load_scene, file), partial(count_frames, file))
             splits.setdefault(file.parent.name, []).append(entry)
-    for recipe in sorted(path.glob(_RECIPES)):
+    for recipe in sorted(path.glob(RECIPES)):
         from ..simulation.recipes import entries
 
         splits.setdefault(recipe.parent.name, []).extend(entries(recipe))
@@ -67,7 +68,7 @@ class Dataset:
         else:
             splits = _prepared(path, selection)
         self.splits = {name: entries for name, entries in splits.items() if entries}
-        self.unstored = {recipe.parent.name for recipe in path.glob(_RECIPES)}
+        self.unstored = {recipe.parent.name for recipe in path.glob(RECIPES)}
         """The splits with scenes that are simulated when they are read."""
         self.tags = next(iter(self.splits.values()))[0].load().tags if self.splits else {}
         """The tags of its first scene."""

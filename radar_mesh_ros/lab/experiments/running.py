@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...core.errors import RecordingError
 from ...core.files import replacing
-from ...perception.model import Model
 from ..methods.baselines.reporting import through_torch
 from ..methods.method import STAGE_1
-from ..scoring.evaluation import evaluate, report, scenes_of
+from ..scoring.evaluation import evaluate, report, scenes_of, through_pipeline
 from ..training.curves import DivergedError, curve_path, has_flattened
 from ..training.export import export
 from ..training.plan import Plan
@@ -19,18 +19,24 @@ from .tables import name_of
 
 
 def _scores(run: Run, team: Team) -> list[dict[str, Any]]:
-    if not run.plan.baseline:
-        if not (model := run.folder / "model").exists():
-            export(run, model, ["test"], int8=False)  # so that no row alone is quantised
-        return Model(model).manifest.accuracy
-    if not (path := run.folder / "scores.json").exists():
-        # A baseline always reports exactly one person.
-        scenes, reporter = scenes_of(run.datasets[0], "test"), through_torch(run, team.device)
-        processes = None if team.device.type == "cpu" else 1
+    """The figures on the test scenes of one person, as a baseline always reports one, with no smoothing."""
+    model, path = run.folder / "model", run.folder / "unsmoothed.json"
+    if not (run.plan.baseline or model.exists()):
+        export(run, model, [], int8=False)  # so that no row alone is quantised
+    if not path.exists():
+        if run.plan.baseline:
+            reporter, processes = (
+                through_torch(run, team.device),
+                team.cores if team.device.type == "cpu" else 1,
+            )
+        else:
+            reporter, processes = through_pipeline(model, run.plan.body_model, smoothing=False), team.cores
+        scenes = scenes_of(run.datasets[0], "test")
         tallies = evaluate(reporter, scenes, run.body, processes=processes, only_single=True)
-        scores = report(tallies, "test")
+        if not tallies:
+            raise RecordingError(f"{run.datasets[0].path} has no test scene of one person. Give other data.")
         with replacing(path) as partial:
-            partial.write_text(json.dumps(scores, indent=2))
+            partial.write_text(json.dumps(report(tallies, "test"), indent=2))
     saved: list[dict[str, Any]] = json.loads(path.read_bytes())
     return saved
 

@@ -34,11 +34,20 @@ class Materials:
     stage1: Callable[[], Model]
     """Exports the run's stage 1, once that is trained."""
 
+    def entries(self, split: str) -> dict[int, list[Entry]]:
+        """By each dataset's number, its scenes of `train` or `validate`, not yet read.
+
+        Datasets without a validation split are left out of it. If none has one, `train` stands in.
+        """
+        having = {
+            number: each.splits[split] for number, each in enumerate(self.datasets) if split in each.splits
+        }
+        return having or {number: each.scenes("train") for number, each in enumerate(self.datasets)}
+
     def scenes(self, split: str) -> Corpus[Entry]:
-        """Every dataset's scenes of `train` or `validate`, not yet read."""
-        groups = [dataset.scenes(split) for dataset in self.datasets]
+        """The `entries` of a split, to draw from."""
         costly = any(split in dataset.unstored for dataset in self.datasets)
-        return Corpus(groups, augmented=split == "train", costly=costly)
+        return Corpus(list(self.entries(split).values()), augmented=split == "train", costly=costly)
 
 
 @dataclass(frozen=True)

@@ -47,9 +47,9 @@ class Scenes:
         return replace(self, loaders=[changing(load) for load in self.loaders])
 
 
-def through_pipeline(model: str | Path, body_model: str = "") -> Reporter:
-    """A model's reporter."""
-    pipeline = Pipeline(model, body_model=body_model)
+def through_pipeline(model: str | Path, body_model: str = "", smoothing: bool = True) -> Reporter:
+    """The reporter of a model, run as a robot runs it, or with its smoothing switched off."""
+    pipeline = Pipeline(model, body_model=body_model, **({} if smoothing else {"smoothing": False}))
 
     def step(scene: Scene, index: int) -> Report:
         try:

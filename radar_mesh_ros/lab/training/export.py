@@ -38,7 +38,7 @@ def _validate(run: Run, model: Path) -> list[list[Tally]]:
     # Every user is a stranger to the model, and its errors on people it has learnt are far smaller.
     strangers = [(dataset, UNSEEN) for dataset in run.datasets if UNSEEN in dataset.splits]
     reporter = through_pipeline(model, run.plan.body_model)
-    splits = strangers or [(dataset, "validate") for dataset in run.datasets]
+    splits = strangers or [(dataset, "validate") for dataset in run.datasets if "validate" in dataset.splits]
     return [list(evaluate(reporter, scenes_of(*split)).values()) for split in splits]
 
 
@@ -55,7 +55,7 @@ def as_good(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
 def _fastest_that_holds(run: Run, exact: Path, int8: bool) -> tuple[Path, list[list[Tally]]]:
     """The model or its quantised copy, and its validation."""
     tallies, quantised = _validate(run, exact), exact.with_name("int8")
-    if not int8 or not run.method.quantised:
+    if not (int8 and run.method.quantised and tallies):
         return exact, tallies
     training, rng = Corpus([dataset.scenes("train") for dataset in run.datasets]), np.random.default_rng(0)
     entries = [
@@ -69,17 +69,20 @@ def _fastest_that_holds(run: Run, exact: Path, int8: bool) -> tuple[Path, list[l
     return (quantised, others) if holds else (exact, tallies)
 
 
-def _radius_scale(validation: list[list[Tally]]) -> float:
+def _radius_scale(validation: list[list[Tally]], present: float) -> float:
+    """The scale that gives the right coverage, from tallies made with the present one."""
+    if not validation:
+        return present
     ratios = [np.concatenate([tally.radius_ratios() for tally in tallies]) for tallies in validation]
     if not all(each.size for each in ratios):
         raise ModelError("The model finds nobody in a validation split. Train it for longer.")
-    return round(float(np.exp(np.log([np.quantile(each, COVERAGE) for each in ratios]).mean())), 3)
+    return round(present * float(np.exp(np.log([np.quantile(each, COVERAGE) for each in ratios]).mean())), 3)
 
 
-def export(run: Run, output: Path, scored_splits: Sequence[str], int8: bool = True) -> None:
-    """Write the model, fit `joint_radius` on the validation splits, and note its scores on others.
+def export(run: Run, output: Path, scored_splits: Sequence[str] | None = None, int8: bool = True) -> None:
+    """Write the model, fit `joint_radius` on the validation splits, and note its scores on some splits.
 
-    With `int8`, it is quantised if it then validates as well.
+    By default those are `validate`, where there is any. With `int8`, it is quantised if it then validates as well.
     """
     if run.plan.baseline:
         raise ModelError(
@@ -88,20 +91,22 @@ def export(run: Run, output: Path, scored_splits: Sequence[str], int8: bool = Tr
         )
     require_new(output)
     datasets, body_model = run.datasets, run.plan.body_model
-    for split in scored_splits:
+    for split in scored_splits or ():
         next((dataset for dataset in datasets if split in dataset.splits), datasets[0]).scenes(split)
     with replacing(output) as partial:
         described = replace(run.manifest, limits=_limits(run.manifest), retrain=[run.plan.command()])
         exact = partial.with_name(f"{partial.name}-candidates") / "float32"
         write_model(run.trained_networks(), described, exact)
         folder, validation = _fastest_that_holds(run, exact, int8)
-        manifest = replace(Model(folder).manifest, radius_scale=_radius_scale(validation))
+        manifest = replace(
+            Model(folder).manifest, radius_scale=_radius_scale(validation, described.radius_scale)
+        )
         manifest.save(folder)
         reporter = through_pipeline(folder, body_model)
         accuracy = [
             row
             for dataset in datasets
-            for split in scored_splits
+            for split in (["validate"] if scored_splits is None else scored_splits)
             if split in dataset.splits
             for row in report(evaluate(reporter, scenes_of(dataset, split), run.body), split)
         ]

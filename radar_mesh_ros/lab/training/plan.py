@@ -101,7 +101,6 @@ def _glance(entry: Entry) -> tuple[Floats, float, Radar]:
 def _survey(dataset: Dataset, body: BodyModel) -> dict[str, Any]:
     """What a manifest says of a dataset's training split."""
     entries, tags = dataset.scenes("train"), dataset.tags
-    dataset.scenes("validate")
     if tags.get("body", body.kind.name) != body.kind.name:
         raise SettingError(
             f"{dataset.path} is labelled with the {tags['body']} body. Give the --body-model that made it."
@@ -118,6 +117,8 @@ def _survey(dataset: Dataset, body: BodyModel) -> dict[str, Any]:
 def describe(plan: Plan, datasets: list[Dataset]) -> Manifest:
     """The manifest of the model that a plan makes, before it has weights or scores."""
     body = load_body(plan.body_model)
+    if not (plan.init or any("validate" in dataset.splits for dataset in datasets)):
+        datasets[0].scenes("validate")  # It names what is missing.
     surveys = [_survey(dataset, body) for dataset in datasets]
     radars = {survey["radar"] for survey in surveys}
     if "tensor" in radars and len(radars) > 1:
@@ -152,4 +153,4 @@ def describe(plan: Plan, datasets: list[Dataset]) -> Manifest:
     if plan.init and parent.body_model == BodyKind.SMPLX != body.kind:
         raise SettingError(f"{name} was trained with SMPL-X. Give --body-model.")
     inherited = [survey | {"inherited": True} for survey in parent.training_data]
-    return Manifest(design, rate, body.kind, surveys + inherited)
+    return Manifest(design, rate, body.kind, surveys + inherited, parent.radius_scale if plan.init else 1.0)

@@ -21,6 +21,7 @@ from .augmentation import varied
 from .recurrent import RecurrentRecovery
 
 _CHUNKS = 8
+"""Successive batches of one block, through which the memory runs."""
 _LAMBDA_SHAPE = 1.0
 _EMPHASIS = tuple(2.0 if name.endswith("wrist") else 1.0 for name in JOINT)
 """Hands are what a robot most needs to know of, and what a radar shows least."""

@@ -39,8 +39,7 @@ def derived(
                 np.savez(file, **arrays)
 
     groups = []
-    for number, dataset in enumerate(materials.datasets):
-        entries = dataset.scenes(split)
+    for number, entries in materials.entries(split).items():
         files = [folder / str(number) / split / f"{entry.name}.npz" for entry in entries]
         share = range(team.rank, len(files), team.size)
         missing = [(index, entries[index], files[index]) for index in share if not files[index].exists()]
@@ -48,5 +47,5 @@ def derived(
         team.wait()
         groups.append([file for file in files if file.stat().st_size])
         if not groups[-1]:
-            raise barren(dataset.path)
+            raise barren(materials.datasets[number].path)
     return Corpus(groups, augmented=split == "train")
