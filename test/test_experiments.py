@@ -11,9 +11,11 @@ from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.io.recordings.scenes import save_scene
 from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
 from radar_mesh_ros.lab.experiments.tables import name_of, plans
+from radar_mesh_ros.lab.methods.assembly import method_of
 from radar_mesh_ros.lab.methods.baselines.inputs import Feed
+from radar_mesh_ros.lab.methods.baselines.mmmesh import MmMesh
 from radar_mesh_ros.lab.methods.baselines.p4transformer import P4Transformer
-from radar_mesh_ros.lab.training.curves import has_flattened
+from radar_mesh_ros.lab.training.curves import has_diverged, has_flattened
 from radar_mesh_ros.lab.training.plan import Plan
 from radar_mesh_ros.lab.training.run import Run
 from radar_mesh_ros.lab.training.task import on_device
@@ -69,6 +71,9 @@ def test_only_a_curve_that_has_stopped_falling_counts_as_trained():
     assert has_flattened(curve(1 + 0.5 ** np.arange(10)))
     assert not has_flattened(curve(np.linspace(2, 1, 10)))
     assert not has_flattened(curve([1, 1, 1]))
+    risen = curve([5, 4, 4, 6, 10, 16, 12, 40, 40, 40])
+    assert (has_flattened(risen), has_diverged(risen)) == (False, True)
+    assert not has_diverged(curve([5, 4, 30, 3, 2]))
 
 
 def test_an_experiment_trains_scores_and_resumes(dataset, tmp_path, capsys):
@@ -120,6 +125,30 @@ def test_the_switches_decide_the_branches_and_their_losses(dataset, tmp_path, pr
     assert all(weight.grad is not None for weight in networks["recovery"].parameters())
 
 
+@pytest.mark.parametrize("baseline", ["rt-mesh", "p4transformer"])
+def test_the_benchmarks_networks_have_their_authors_recipe(baseline):
+    recipe = method_of(Design("paper", "tensor", hre=False), baseline).recipes(6400, False)["baseline"]
+    assert (recipe.steps, recipe.batch, recipe.largest_gradient) == (100 * 100, 64, 0.9)
+    rates = [recipe.rate_at(100 * epoch) for epoch in (0, 4, 5, 99)]
+    assert rates == pytest.approx([2e-4, 2e-4, 1.8e-4, 2e-4 * 0.9**19])
+    network = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.LayerNorm(2))
+    (adam,) = recipe.optimisers(network)
+    assert type(adam) is torch.optim.Adam
+    assert [(len(group["params"]), group["weight_decay"]) for group in adam.param_groups] == [
+        (1, 1e-3),
+        (3, 0),
+    ]
+
+
+def test_mmmesh_reads_no_later_frame_and_no_order_of_points():
+    torch.manual_seed(0)
+    network, points = MmMesh().eval(), torch.rand(1, 6, 128, 6)
+    changed = points[:, :, torch.randperm(128)]
+    changed[:, 4] += 1
+    before, after = (network(each)[0].pelvis[0] for each in (points, changed))
+    assert ((before - after).abs().amax(1) > 1e-6).tolist() == [False] * 4 + [True] * 2
+
+
 def test_p4transformer_is_the_benchmarks_size():
     with torch.device("meta"):
         assert sum(weight.numel() for weight in P4Transformer().parameters()) == pytest.approx(
@@ -134,7 +163,7 @@ def test_rt_mesh_is_fed_the_tensor_and_beside_it_the_confidence(scene):
         scene.frame_points(30),
     )
     x, y, z = scene.mount.to_floor(points[points[:, 3].argmax(), :3])
-    assert levels[round((y + 3) / 0.05), round((x - 0.5) / 0.05), round(z / 0.1)] == 1
+    assert levels[round((y + 3) / 0.05), round((x - 0.5) / 0.05), round(z / 0.1)] == points[:, 3].max()
     assert torch.count_nonzero(levels) == len(points)
     assert (
         0.3 * len(points)
@@ -157,7 +186,7 @@ def test_a_baseline_learns_through_every_weight(dataset, tmp_path, monkeypatch, 
     task, corpus = job.task, job.training
     batch = on_device(next(task.batches(corpus, 1, np.random.default_rng(0))), "cpu")
     optimiser, history = torch.optim.SGD(networks["baseline"].parameters(), 1e-5), []
-    for _ in range(3):
+    for _ in range(3):  # RT-Mesh's attention has no gradient until its gates have opened.
         optimiser.zero_grad()
         (loss := sum(task.losses(batch).values())).backward()
         optimiser.step()
@@ -166,7 +195,7 @@ def test_a_baseline_learns_through_every_weight(dataset, tmp_path, monkeypatch, 
     assert all(weight.grad.any() for weight in networks["baseline"].parameters())
 
 
-@pytest.mark.parametrize("baseline", ["rt-mesh", "mars-cnn"])
+@pytest.mark.parametrize("baseline", ["rt-mesh", "mmmesh", "mars-cnn"])
 def test_a_baseline_is_trained_and_scored_but_not_exported(dataset, tmp_path, capsys, baseline):
     run = str(tmp_path / "run")
     assert (
@@ -191,5 +220,5 @@ def test_a_baseline_is_trained_and_scored_but_not_exported(dataset, tmp_path, ca
     capsys.readouterr()
     assert main(["evaluate", str(dataset), "--model", run, "--json", "--device", "cpu"]) == 0
     (figures,) = json.loads(capsys.readouterr().out)
-    assert (figures["people_frames"], "mve_all_mm" in figures) == (12, baseline == "rt-mesh")
+    assert (figures["people_frames"], "mve_all_mm" in figures) == (12, baseline != "mars-cnn")
     assert main(["export", run, "-o", str(tmp_path / "model")]) == 1

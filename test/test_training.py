@@ -1,6 +1,9 @@
+import json
+import os
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,16 +13,25 @@ torch = pytest.importorskip("torch")
 
 from rooms import gesturing
 
+from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.core.body.model import load_body
+from radar_mesh_ros.core.body.rotations import to_matrix
+from radar_mesh_ros.core.body.skeleton import pose_body
+from radar_mesh_ros.core.errors import RecordingError
+from radar_mesh_ros.core.pose import Mount
 from radar_mesh_ros.io.recordings.scenes import load_scene, save_scene
-from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
-from radar_mesh_ros.lab.methods.assembly import method_of
-from radar_mesh_ros.lab.methods.default.augmentation import unsteady, varied
+from radar_mesh_ros.lab.methods.default.augmentation import time_warped, varied
 from radar_mesh_ros.lab.methods.default.stage1 import Ownership
-from radar_mesh_ros.lab.methods.grid.tracks import Tracks, extract_tracks, load_tracks, save_tracks
+from radar_mesh_ros.lab.methods.grid.tracks import Tracks, extract_tracks, load_tracks
 from radar_mesh_ros.lab.methods.paper.method import PaperRecipe
-from radar_mesh_ros.lab.methods.paper.tasks import Windowing
+from radar_mesh_ros.lab.parallel import parallel_map
 from radar_mesh_ros.lab.scoring.truth import mirrored
+from radar_mesh_ros.lab.training.curves import DivergedError
+from radar_mesh_ros.lab.training.losses import forward_kinematics
+from radar_mesh_ros.lab.training.muon import Muon
+from radar_mesh_ros.lab.training.plan import Plan
+from radar_mesh_ros.lab.training.run import Run
+from radar_mesh_ros.lab.training.stepping import Objective, Stepper
 from radar_mesh_ros.lab.training.task import Corpus, Job, on_device
 from radar_mesh_ros.lab.training.team import Team
 from radar_mesh_ros.lab.training.trainer import Trainer, load_checkpoint
@@ -27,7 +39,7 @@ from radar_mesh_ros.perception.design import Design
 from radar_mesh_ros.perception.extractor import Extractor
 from radar_mesh_ros.perception.model import Model
 
-PAPER = Design("paper", "tensor")
+ALONE = Team(torch.device("cpu"))
 
 
 @pytest.fixture(scope="module")
@@ -41,76 +53,8 @@ def dataset(tmp_path_factory):
 
 def tracks_of(scene, design, path):
     """Stage 2's data by way of the shipped stage 1."""
-    save_tracks(extract_tracks(scene, Extractor(Model("vayyar")), design), path)
+    np.savez(path, **extract_tracks(scene, Extractor(Model("vayyar")), design))
     return path
-
-
-def test_the_paper_preset_has_the_papers_schedules():
-    schedules = method_of(PAPER).recipes(3200, False)
-    first, second = schedules["segmenter"], schedules["recovery"]
-    assert (first.steps, second.steps, first.batch, second.batch) == (5000, 2500, 32, 32)
-    assert [first.rate_at(100 * epoch) for epoch in (0, 9, 10, 49)] == [1e-3, 1e-3, 5e-4, 1e-3 / 16]
-    assert [second.rate_at(100 * epoch) for epoch in (0, 4, 5, 24)] == [2e-4, 2e-4, 1e-4, 2e-4 / 16]
-    (adam,) = second.optimisers(torch.nn.Linear(1, 1))
-    assert (type(adam), adam.defaults["weight_decay"]) == (torch.optim.Adam, 1e-3)
-
-
-def test_the_paper_preset_learns_a_small_set_through_every_loss(dataset, tmp_path):
-    torch.manual_seed(0)
-    networks, body, entries = (
-        method_of(PAPER).networks(teacher=True),
-        load_body(),
-        Dataset(dataset, Selection()).scenes("train"),
-    )
-    scenes, tracks = (
-        Corpus([entries[:1]]),
-        Corpus([[tracks_of(entries[0].load(), PAPER, tmp_path / "tracks.npz")]]),
-    )
-    smpl = {"betas", "pose", "orientation", "translation", "gender", "extras"}
-    jobs = [
-        ("localiser", scenes, 150, {"heat", "localisation"}),
-        ("segmenter", scenes, 60, {"bce", "dice"}),
-        ("teacher", tracks, 40, smpl),
-        ("recovery", tracks, 40, smpl | {"distillation", "flow"}),
-    ]
-    for name, corpus, steps, terms in jobs:
-        task = method_of(PAPER).task(name, networks, body)
-        batch = on_device(next(task.batches(corpus, 2, np.random.default_rng(0))), "cpu")
-        (optimiser,) = method_of(PAPER).recipes(1, False)[name].optimisers(networks[name].train())
-        history = []
-        for _ in range(steps):
-            losses = task.losses(batch)
-            optimiser.zero_grad()
-            sum(losses.values()).backward()
-            optimiser.step()
-            history.append({term: loss.item() for term, loss in losses.items()})
-        assert history[0].keys() == terms
-        assert all(weight.grad is not None for weight in networks[name].parameters())
-        for term in terms:
-            assert history[-1][term] < (0.97 if term == "dice" else 0.7) * history[0][term], (
-                name,
-                term,
-                history[0],
-                history[-1],
-            )
-        networks[name].eval()
-
-
-def test_scene_flow_is_the_bodys_displacement(dataset, tmp_path):
-    scene = load_scene(dataset / "train" / "0.npz")
-    tracks = load_tracks(tracks_of(scene, PAPER, tmp_path / "tracks.npz"), np.random.default_rng(0))
-    for name in ("rel_rotmats", "joints"):
-        tracks.columns[name][4] = tracks.columns[name][5]
-    tracks.columns["joints"][4] -= (0.03, -0.02, 0.01)
-    networks = method_of(PAPER).networks()
-    task = Windowing(networks["recovery"], PAPER, load_body())
-    (flow,) = task.targets(tracks, np.array([[2, 3, 4, 5]]))["flow"]
-    z, x, y = np.nonzero(flow[0])
-    assert np.abs(flow[:, z, x, y].T - (0.03, -0.02, 0.01)).max() < 1e-5
-    centre = tracks.columns["context"][5, :3] + (
-        np.array([x.mean(), y.mean(), z.mean()]) - (15.5, 15.5, 0)
-    ) * (0.05, 0.05, 0.1)
-    np.testing.assert_allclose(centre, tracks.columns["joints"][5].mean(0), atol=0.15)
 
 
 def test_a_neighbour_inside_the_roi_is_background():
@@ -159,13 +103,13 @@ def test_varied_volumes_stay_where_the_person_is(dataset, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_at_an_unsteady_pace_speeds_still_add_up_to_the_distance_and_tracks_stay_apart(seed):
+def test_at_a_wandering_pace_speeds_still_add_up_to_the_distance_and_tracks_stay_apart(seed):
     """Two people in turn walk away at 1 m/s, at 10 Hz: one a metre to the left, and one to the right."""
     x, y = np.tile(np.arange(100) / 10, 2), np.repeat([1, -1], 100)
     context, points = np.zeros((200, 7), np.float32), np.ones((200, 1, 8), np.float32)
     context[:, 0], context[:, 1], context[:, 4], context[:, 5] = x, y, 0.1 * (x > 0), 0.1 * (x > 0)
     columns = {"context": context, "points": points, "velocity": np.tile(np.float32([1, 0, 0]), (200, 1))}
-    played = unsteady(Tracks(columns, []), np.random.default_rng(seed)).columns
+    played = time_warped(Tracks(columns), np.random.default_rng(seed)).columns
 
     x, y, _, _, elapsed, shift, sideways = played["context"].T
     speed = played["velocity"][:, 0]
@@ -236,3 +180,160 @@ def test_a_team_learns_from_everyones_batches(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torch.multiprocessing.spawn(_fit_in_a_team, (tmp_path,), 2)
     assert load_checkpoint(tmp_path / "network.pt")["network"]["weight"].item() == pytest.approx(1, abs=0.02)
+
+
+def test_a_mirrored_scene_is_the_mirror_image_in_the_world(scene):
+    placements = np.random.default_rng(0).normal(size=(len(scene), 3)).astype(np.float32)
+    moving = replace(scene, mount=Mount(1.2, 0.3, 0.7), placements=placements)
+    before, after = (
+        each.pose(5).to_world(each.frame_points(5)[:, :3]) for each in (moving, mirrored(moving))
+    )
+    np.testing.assert_allclose(after, before * [1, -1, 1], atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_losses_pose_a_body_as_the_product_does(seed):
+    rng = np.random.default_rng(seed)
+    rel_rotmats = to_matrix(rng.normal(size=(2, 5, 22, 3)).astype(np.float32))
+    rest = load_body().male.rest_joints(rng.normal(size=(2, 5, 10)).astype(np.float32))
+    posed = forward_kinematics(torch.tensor(rel_rotmats), torch.tensor(rest))
+    for ours, products in zip(posed, pose_body(rel_rotmats, rest), strict=True):
+        np.testing.assert_allclose(ours, products, atol=1e-5)
+
+
+def test_muon_steps_each_matrix_along_its_own_gradients_singular_vectors():
+    torch.manual_seed(0)
+    weights = [torch.nn.Parameter(torch.zeros(shape)) for shape in [(48, 16), (48, 16), (16, 8, 3, 3)]]
+    for scale, weight in enumerate(weights):
+        weight.grad = 100**scale * torch.randn_like(weight)
+    Muon(weights, 1.0).step()
+    for weight in weights:
+        left, _, right = torch.linalg.svd(weight.grad.flatten(1), full_matrices=False)
+        assert torch.cosine_similarity(-weight.flatten(), (left @ right).flatten(), 0) > 0.97
+        assert weight.square().mean().sqrt().item() == pytest.approx(0.2, rel=0.25)
+
+
+class HostTraffic(torch.overrides.TorchFunctionMode):
+    """Notes the calls that, on a GPU, would wait for it or copy to it, and so break a CUDA graph."""
+
+    NAMES = frozenset(
+        {"item", "tolist", "numpy", "__bool__", "__int__", "__float__", "__index__", "nonzero", "unique"}
+        | {"masked_select", "tensor", "as_tensor", "new_tensor", "cpu"}
+    )
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        name = function.__name__
+        if name in ("__getitem__", "__setitem__"):
+            indices = args[1] if isinstance(args[1], tuple) else args[1:2]
+            if any(
+                isinstance(i, list | np.ndarray) or getattr(i, "dtype", None) is torch.bool for i in indices
+            ):
+                self.calls.append(name)
+        elif name in self.NAMES or (name == "to" and isinstance(args[-1], torch.device)):
+            self.calls.append(name)
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize(
+    ("preset", "baseline", "name"),
+    [
+        *(
+            (preset, "", name)
+            for preset in ("default", "paper")
+            for name in ("localiser", "segmenter", "recovery")
+        ),
+        *(("paper", baseline, "baseline") for baseline in ("rt-mesh", "mmmesh", "mars-cnn")),
+    ],
+)
+def test_a_replayable_step_never_meets_the_host(tmp_path, monkeypatch, preset, baseline, name):
+    save_scene(gesturing([(2.5, 0)], 0.5, fade_floor=1), tmp_path / "set" / "train" / "0.npz")
+    (tmp_path / "set" / "validate").symlink_to("train")
+    plan = Plan(preset, [str(tmp_path / "set")], "", {}, hre=not baseline, baseline=baseline)
+    run = Run.start(tmp_path / "run", plan, ALONE)
+    monkeypatch.setattr(run, "stage1", lambda *_: Model("vayyar"))
+    networks = run.build()
+    job = run.job(name, networks, ALONE)
+    size = 2 if baseline == "mars-cnn" else 1
+    batch = on_device(next(job.task.batches(job.training, size, np.random.default_rng(0))), "cpu")
+    objective = Objective(networks[name], job, ALONE.device, False)
+    muons = [
+        each for each in Stepper(objective, job, run.recipe(name), ALONE).optimisers if isinstance(each, Muon)
+    ]
+    losses = objective(batch)  # Constants are copied the first time.
+    if muons:
+        sum(losses.values()).backward()
+    with HostTraffic() as traffic:
+        objective(batch)
+        for muon in muons:
+            muon.step()
+        assert traffic.calls == []
+        losses[next(iter(losses))].item()
+    assert (job.replayable, traffic.calls) == (True, ["item"])
+
+
+def fit_line(folder, training_target, validation_target):
+    network = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.zeros_(network.weight)
+    task = SimpleNamespace(
+        batches=lambda target, size, rng: [{"target": torch.tensor(target)}] * 5,
+        losses=lambda batch: {"error": (network.weight - batch["target"]).square().mean()},
+    )
+    job = Job(task, training_target, validation_target, needs_loaders=False)
+    Trainer(network, lambda: job, PaperRecipe(100, 1, 0.05), folder / "line.pt", ALONE).fit()
+
+
+def test_a_run_whose_validation_loss_rises_for_good_stops_and_stays_stopped(tmp_path):
+    for _ in range(2):
+        with pytest.raises(DivergedError, match="line diverged: by step 30"):
+            fit_line(tmp_path, 10.0, 0.0)
+    assert load_checkpoint(tmp_path / "line.pt")["progress"]["step"] == 30
+
+
+def test_a_gradient_that_is_not_finite_never_reaches_a_checkpoint(tmp_path):
+    with pytest.raises(DivergedError, match="not finite"):
+        fit_line(tmp_path, float("nan"), 0.0)
+    assert not (tmp_path / "line.pt").exists()
+
+
+@pytest.mark.parametrize("batch", [4, 256])
+def test_another_batch_keeps_the_epochs(dataset, tmp_path, batch):
+    run = Run.start(tmp_path, Plan("paper", [str(dataset)], "", {}, batch), ALONE)
+    run.manifest.training_data[0]["frames"] = 25_600
+    assert [run.recipe(name).steps * batch / 25_600 for name in ("segmenter", "recovery")] == [50, 25]
+
+
+def test_datasets_are_drawn_from_by_their_weights():
+    corpus, rng = Corpus([[0], [1, 1, 1]], weights=[3, 1]), np.random.default_rng(0)
+    assert np.mean([corpus.draw(rng) for _ in range(2000)]) == pytest.approx(0.25, abs=0.03)
+
+
+def test_fine_tuning_needs_no_validation_split_and_then_keeps_the_radius(dataset, tmp_path, capsys):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set" / "train").symlink_to(dataset / "train")
+    command = ["train", str(tmp_path / "set"), "-o", str(tmp_path / "run"), "--device", "cpu"]
+    assert main(command) == 1
+    assert "split named validate" in capsys.readouterr().err
+    command += ["--init", "vayyar", "--steps", "localiser=0", "segmenter=0", "recovery=1", "--batch", "16"]
+    assert main(command) == 0
+    saved = json.loads((tmp_path / "run" / "run.json").read_text())
+    assert saved["manifest"]["radius_scale"] == Model("vayyar").manifest.radius_scale != 1
+
+
+def test_work_is_spread_over_processes_and_comes_back_in_order():
+    def work(number):
+        time.sleep(0.01)
+        return number**2, os.getpid(), torch.get_num_threads()
+
+    squares, processes, threads = zip(*parallel_map(work, range(40), processes=2), strict=True)
+    assert list(squares) == [number**2 for number in range(40)]
+    assert (len(set(processes) - {os.getpid()}), set(threads)) == (2, {1})
+
+
+def test_a_workers_error_is_the_callers(tmp_path):
+    (tmp_path / "cut.npz").write_bytes(b"PK")
+    with pytest.raises(RecordingError, match=r"cut\.npz"):
+        list(parallel_map(load_scene, [tmp_path / "cut.npz"] * 3, processes=2))

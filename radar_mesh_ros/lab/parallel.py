@@ -1,5 +1,6 @@
 """Spreading independent jobs over every core."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -26,6 +27,11 @@ _work: tuple[Callable[[Any], Any], Sequence[Any]] | None = None
 def cores() -> int:
     """How many cores this process may run on. `taskset` lowers it."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else psutil.cpu_count() or 1
+
+
+def prepare_to_fork() -> None:
+    """Collect garbage now. A child that collected any that holds a GPU's resources would crash."""
+    gc.collect()
 
 
 def use_one_thread() -> None:
@@ -57,6 +63,7 @@ def _do(index: int) -> Any:
 
 
 def _forked(function: Callable[[Item], Result], items: Sequence[Item], processes: int) -> Iterator[Result]:
+    prepare_to_fork()
     pool = ProcessPoolExecutor(
         processes, multiprocessing.get_context("fork"), _start_worker, (function, items)
     )

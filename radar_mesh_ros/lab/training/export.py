@@ -82,7 +82,8 @@ def _radius_scale(validation: list[list[Tally]], present: float) -> float:
 def export(run: Run, output: Path, scored_splits: Sequence[str] | None = None, int8: bool = True) -> None:
     """Write the model, fit `joint_radius` on the validation splits, and note its scores on some splits.
 
-    By default those are `validate`, where there is any. With `int8`, it is quantised if it then validates as well.
+    By default those are `validate`, where there is any. With `int8`, it is quantised if it then
+    validates as well.
     """
     if run.plan.baseline:
         raise ModelError(

@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from ...core.errors import ModelError
 from ...core.files import replacing
-from ..parallel import use_one_thread
+from ..parallel import prepare_to_fork, use_one_thread
 from .curves import VALIDATIONS, DivergedError, curve_path, has_diverged, validation_losses
 from .recipes import Recipe
 from .stepping import Losses, Objective, Stepper
@@ -143,6 +143,7 @@ class Trainer:
         numbers = range(first, first + self.recipe.steps)
         if not (job.needs_loaders and team.workers):
             return (blocks[number] for number in numbers)
+        prepare_to_fork()
         return DataLoader(
             blocks,
             batch_size=None,
