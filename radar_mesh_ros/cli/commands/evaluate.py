@@ -128,7 +128,8 @@ def _refuse_options(args: argparse.Namespace, names: Iterable[str], kind: str) -
 
 def _open_dataset(args: argparse.Namespace, manifest: "Manifest") -> "Dataset":
     """Of M4Human, the split that the model was trained for."""
-    from ...lab.datasets.dataset import m4human_folder, open_datasets
+    from ...io.recordings.opening import m4human_folder
+    from ...lab.datasets.dataset import open_datasets
 
     learnt = [survey for survey in manifest.training_data if "protocol" in survey]
     if learnt and m4human_folder(args.dataset):

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ...core.errors import SettingError
     from ...core.files import replacing
-    from ...lab.datasets.dataset import m4human_folder
+    from ...io.recordings.opening import m4human_folder
     from ...lab.experiments.running import row
     from ...lab.experiments.tables import plans
     from ...lab.training.team import joining

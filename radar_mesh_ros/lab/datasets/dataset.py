@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.body.model import load_body
 from ...core.errors import RecordingError, SettingError
+from ...io.recordings.opening import m4human_folder
 from ...io.recordings.scenes import Entry, count_frames, load_scene
 
 DEFAULT_PROTOCOL = "cross-subject"
@@ -26,11 +27,6 @@ class Selection:
     """M4Human's official scale, or of a prepared folder, the share of its training scenes [%]."""
     cfar: bool = False
     """Pseudo tensors of M4Human's CFAR points, instead of its tensors."""
-
-
-def m4human_folder(path: Path) -> Path | None:
-    """The folder of the LMDB files, if `path` is it or holds it."""
-    return next((folder for folder in (path, path / "rf3dpose_all") if any(folder.glob("*.lmdb"))), None)
 
 
 def _prepared(path: Path, selection: Selection) -> dict[str, list[Entry]]:

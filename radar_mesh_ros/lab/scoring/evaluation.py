@@ -49,7 +49,7 @@ class Scenes:
 
 def through_pipeline(model: str | Path, body_model: str = "", smoothing: bool = True) -> Reporter:
     """The reporter of a model, run as a robot runs it, or with its smoothing switched off."""
-    pipeline = Pipeline(model, body_model=body_model, **({} if smoothing else {"smoothing": False}))
+    pipeline = Pipeline(model, body_model=body_model, smoothing=smoothing)
 
     def step(scene: Scene, index: int) -> Report:
         try:

@@ -7,9 +7,9 @@ import numpy as np
 from ...core.errors import RecordingError
 from ...io.recordings import clips
 from ...io.recordings.archives import array_names
-from ...io.recordings.opening import whole_frames
+from ...io.recordings.opening import m4human_folder, whole_frames
 from ...io.source import Source, in_numbered_order
-from ..datasets.dataset import RECIPES, m4human_folder
+from ..datasets.dataset import RECIPES
 
 _STILL = 0.05
 """Most that an element of a fixed radar's pose may vary over a recording [m, or about rad]."""

@@ -129,8 +129,8 @@ def describe(plan: Plan, datasets: list[Dataset]) -> Manifest:
     design = Design("paper" if plan.preset == "paper" else "default", radar, motion=plan.motion, hre=plan.hre)
     rate = min(survey["frame_rate"] for survey in surveys)
     if not (name := plan.init or plan.stage1):
-        # The ablations' switches and the baselines belong to the networks on a grid.
-        if plan.motion and plan.hre and not (plan.distils or plan.baseline):
+        # Only the networks on a grid have a teacher, and a stage 1 that baselines can read.
+        if not (plan.distils or plan.baseline):
             design = replace(design, architecture=architecture_for(design.preset, radar))
         return Manifest(design, rate, body.kind, surveys)
     parent = Model(name).manifest

@@ -211,7 +211,8 @@ class Trainer:
         states = [optimiser.state_dict() for optimiser in optimisers]
         with replacing(curve_path(self.checkpoint)) as path:
             path.write_text(json.dumps(progress["curve"], indent=1))
-        with replacing(self.checkpoint) as path:
+        # Given an open file, torch reports a full disk as an OSError.
+        with replacing(self.checkpoint) as path, path.open("wb") as file:
             torch.save(
-                {"network": self.network.state_dict(), "optimisers": states, "progress": progress}, path
+                {"network": self.network.state_dict(), "optimisers": states, "progress": progress}, file
             )

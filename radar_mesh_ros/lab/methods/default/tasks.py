@@ -44,6 +44,33 @@ def _stiffness(device: torch.device) -> Tensor:
     return torch.tensor([free.get(name.split("_")[-1], [0.6] * 3) for name in JOINT], device=device)[:, None]
 
 
+def body_terms(body: BodyModel, estimate: Estimate[Tensor], batch: Batch) -> dict[str, Tensor]:
+    """The weighted losses of (lane, frame) bodies, given the columns of `Tracks` for the same frames."""
+    matched, gender = batch["matched"], estimate.gender_logit[..., 0]
+    posed, weights = matched * batch["posed"], matched[..., None] * batch["joint_weights"]
+    misses = (
+        posed_joints(estimate, rest_joints(body, estimate.betas, gender.detach().sigmoid())) - batch["joints"]
+    )
+    errors = length(misses)
+    going_on = (batch["context"][:, 1:, ELAPSED] > 0) * matched[:, :-1]
+    turns = length((estimate.rel_rotmats - batch["rel_rotmats"]).flatten(-2))
+    strain = (estimate.rel_rotmats - torch.eye(3, device=gender.device)).square() * _stiffness(gender.device)
+    return {
+        "joints": 10 * mean(errors, weights * constant(_EMPHASIS, errors.device)),
+        "jitter": 4 * mean(length(misses.diff(dim=1)), weights[:, 1:] * going_on[..., None]),
+        "orientation": 0.25 * mean(turns[..., 0], posed),
+        "pose": 0.8 * mean(turns[..., 1:].mean(-1), posed),
+        "betas": 0.1 * mean((estimate.betas - batch["betas"]).abs().mean(-1), posed),
+        "gender": 0.05
+        * mean(binary_cross_entropy_with_logits(gender, batch["gender"], reduction="none"), posed),
+        "velocity": 0.3 * mean(length(estimate.velocity - batch["velocity"]), matched),
+        "radius": 0.5 * radius_loss(estimate.log_radius, errors, weights),
+        "prior": mean(
+            0.1 * strain.sum((-3, -2, -1)) + 0.02 * estimate.betas.square().mean(-1), matched - posed
+        ),
+    }
+
+
 class Recurrence:
     """Pose, shape, velocity and error radius for every frame of a track."""
 
@@ -89,7 +116,7 @@ class Recurrence:
         bodies, memory, tokens = self.network(batch, self._memory.clone())
         self._memory.copy_(memory.detach())
         with torch.autocast(context.device.type, enabled=False):
-            terms = self._terms(Estimate.unpack(bodies), batch)
+            terms = body_terms(self.body, Estimate.unpack(bodies), batch)
         if self.teacher:
             with torch.no_grad():
                 taught = self.teacher(batch, blank).tokens
@@ -97,31 +124,3 @@ class Recurrence:
                 (tokens - taught).square().mean(-1), batch["matched"]
             )
         return terms
-
-    def _terms(self, estimate: Estimate[Tensor], batch: Batch) -> dict[str, Tensor]:
-        matched, gender = batch["matched"], estimate.gender_logit[..., 0]
-        posed, weights = matched * batch["posed"], matched[..., None] * batch["joint_weights"]
-        misses = (
-            posed_joints(estimate, rest_joints(self.body, estimate.betas, gender.detach().sigmoid()))
-            - batch["joints"]
-        )
-        errors = length(misses)
-        going_on = (batch["context"][:, 1:, ELAPSED] > 0) * matched[:, :-1]
-        turns = length((estimate.rel_rotmats - batch["rel_rotmats"]).flatten(-2))
-        strain = (estimate.rel_rotmats - torch.eye(3, device=gender.device)).square() * _stiffness(
-            gender.device
-        )
-        return {
-            "joints": 10 * mean(errors, weights * constant(_EMPHASIS, errors.device)),
-            "jitter": 4 * mean(length(misses.diff(dim=1)), weights[:, 1:] * going_on[..., None]),
-            "orientation": 0.25 * mean(turns[..., 0], posed),
-            "pose": 0.8 * mean(turns[..., 1:].mean(-1), posed),
-            "betas": 0.1 * mean((estimate.betas - batch["betas"]).abs().mean(-1), posed),
-            "gender": 0.05
-            * mean(binary_cross_entropy_with_logits(gender, batch["gender"], reduction="none"), posed),
-            "velocity": 0.3 * mean(length(estimate.velocity - batch["velocity"]), matched),
-            "radius": 0.5 * radius_loss(estimate.log_radius, errors, weights),
-            "prior": mean(
-                0.1 * strain.sum((-3, -2, -1)) + 0.02 * estimate.betas.square().mean(-1), matched - posed
-            ),
-        }
