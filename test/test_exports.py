@@ -148,6 +148,16 @@ def test_an_independent_reader_gets_the_joints_from_a_bvh(arrays, tmp_path):
     assert period == pytest.approx(np.diff(expected["stamp"]).mean(), abs=1e-5)
 
 
+def test_a_rigid_bvh_has_only_the_joints_and_moves_only_its_root(arrays, tmp_path):
+    path, expected = arrays
+    assert infer(path, tmp_path / "people.bvh", "--rigid") == 0
+    text = (tmp_path / "people.bvh").read_text()
+    assert (text.count("JOINT"), text.count("Xposition")) == (21, 1)
+    errors = np.linalg.norm(read_bvh(tmp_path / "people.bvh")[0] - (expected["joints"] + UP), axis=2)
+    assert errors[-1].max() < 0.0005
+    assert errors.mean() < 0.01
+
+
 @settings(max_examples=10)
 @given(st.floats(-1.57, 1.57), st.floats(-3.1, 3.1), st.sampled_from([0, np.pi / 2, 2.5]))
 def test_a_bvh_is_in_the_world_whatever_the_pose(people, tmp_path_factory, pitch, roll, yaw):
@@ -309,9 +319,7 @@ def test_damaged_results_get_one_line(arrays, tmp_path, capsys, damage):
     assert "not a readable result" in line
 
 
-@pytest.mark.parametrize(
-    ("name", "amass"), [("a.npz", False), ("a.csv", False), ("a.bvh", False), ("a.npz", True)]
-)
+@pytest.mark.parametrize(("name", "amass"), [("a.npz", ""), ("a.csv", ""), ("a.bvh", ""), ("a.npz", "amass")])
 def test_memory_does_not_grow_with_the_recording(people, tmp_path, monkeypatch, name, amass):
     for module in (spool, motions):
         monkeypatch.setattr(module, "CHUNK", 32)

@@ -8,15 +8,22 @@ from pathlib import Path
 
 from ..options import add_model, add_recording, check_output
 
+_VARIANTS = {
+    "amass": "write the .npz as AMASS does: one person's motion a file",
+    "rigid": "write the .bvh with fixed bones, for programs that let only the root move",
+}
+
 
 def arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's options."""
     add_recording(parser)
     add_model(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, help="a new .npz, .csv or .bvh file")
-    parser.add_argument(
-        "--amass", action="store_true", help="write the .npz as AMASS does: one motion a file"
-    )
+    variants = parser.add_mutually_exclusive_group()
+    for variant, meaning in _VARIANTS.items():
+        variants.add_argument(
+            f"--{variant}", dest="variant", action="store_const", const=variant, default="", help=meaning
+        )
     parser.add_argument(
         "--in-world", action="store_true", help="write rows in the world frame, instead of the sensor's"
     )
@@ -35,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     from ...views.animation import Film
     from ..results import open_results
 
-    write = writer_for(args.output, args.amass)
+    write = writer_for(args.output, args.variant)
     if args.gif and args.gif.suffix.lower() != ".gif":
         raise SettingError(f"--gif writes a GIF, so end the name {args.gif} in .gif.")
     for path in filter(None, (args.output, args.gif, *companions(args.output))):

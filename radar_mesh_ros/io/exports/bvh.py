@@ -3,6 +3,7 @@
 A track's shape is refined as it goes, so its bones change length by centimetres in the first second.
 Readers disagree on whether a joint's position channels add to its offset or replace it. So each joint only
 rotates, and hangs from a `<joint>_stretch` node without an offset, whose position is that change.
+A *rigid* file leaves those nodes out, for readers that let only the root move.
 """
 
 import warnings
@@ -19,7 +20,8 @@ from .motions import Motion
 
 _CENTIMETRES = 100
 _ROTATION = "Zrotation Xrotation Yrotation"
-_PLACEMENT = f"CHANNELS 6 Xposition Yposition Zposition {_ROTATION}"
+_FREE = ("OFFSET 0 0 0", f"CHANNELS 6 Xposition Yposition Zposition {_ROTATION}")
+"""A node that its channels alone place."""
 _TIP = 8.0
 """From a head, wrist or foot joint to its end site [cm]."""
 
@@ -58,19 +60,19 @@ def _node(title: str, body: list[str]) -> list[str]:
     return [title, "{", *(f"\t{line}" for line in body), "}"]
 
 
-def _below(joint: int, offsets: Floats) -> list[str]:
+def _below(joint: int, offsets: Floats, rigid: bool) -> list[str]:
     """The lines of everything that hangs from a joint, given the (22, 3) offsets [cm]."""
     lines = []
     for child in _children(joint):
         name = JOINT_NAMES[child]
-        own = [_offset(offsets[child]), f"CHANNELS 3 {_ROTATION}", *_below(child, offsets)]
-        stretch = [_offset(np.zeros(3)), _PLACEMENT, *_node(f"JOINT {name}", own)]
-        lines += _node(f"JOINT {name}_stretch", stretch)
+        own = [_offset(offsets[child]), f"CHANNELS 3 {_ROTATION}", *_below(child, offsets, rigid)]
+        node = _node(f"JOINT {name}", own)
+        lines += node if rigid else _node(f"JOINT {name}_stretch", [*_FREE, *node])
     onwards = offsets[joint] / max(float(np.linalg.norm(offsets[joint])), 1e-6)
     return lines or _node("End Site", [_offset(_TIP * onwards)])
 
 
-def _channels(records: Records, offsets: Floats) -> Floats:
+def _channels(records: Records, offsets: Floats, rigid: bool) -> Floats:
     """(frame, channel) in the hierarchy's order [cm, degrees]."""
     rel_rotmats, positions = _local(records)
     with warnings.catch_warnings():
@@ -81,16 +83,16 @@ def _channels(records: Records, offsets: Floats) -> Floats:
     unturned = np.zeros((len(records), 3))
     columns = [positions[:, 0], angles[:, 0]]
     for joint in list(_depth_first())[1:]:
-        columns += [stretches[:, joint], unturned, angles[:, joint]]
+        columns += [angles[:, joint]] if rigid else [stretches[:, joint], unturned, angles[:, joint]]
     return np.hstack(columns)
 
 
-def write_bvh(motion: Motion, path: Path) -> None:
+def write_bvh(motion: Motion, path: Path, rigid: bool = False) -> None:
     """One person's motion."""
     offsets = _local(motion.last[None])[1][0]
-    root = _node(f"ROOT {JOINT_NAMES[0]}", [_offset(np.zeros(3)), _PLACEMENT, *_below(0, offsets)])
+    root = _node(f"ROOT {JOINT_NAMES[0]}", [*_FREE, *_below(0, offsets, rigid)])
     timing = ["MOTION", f"Frames: {len(motion)}", f"Frame Time: {motion.period:.7f}"]
     with path.open("w") as file:
         print("HIERARCHY", *root, *timing, sep="\n", file=file)
         for records in motion.frames():
-            np.savetxt(file, _channels(records, offsets), "%.3f")
+            np.savetxt(file, _channels(records, offsets, rigid), "%.3f")
