@@ -15,7 +15,7 @@ from radar_mesh_ros.lab.methods.assembly import method_of
 from radar_mesh_ros.lab.methods.baselines.inputs import Feed
 from radar_mesh_ros.lab.methods.baselines.mmmesh import MmMesh
 from radar_mesh_ros.lab.methods.baselines.p4transformer import P4Transformer
-from radar_mesh_ros.lab.training.curves import has_diverged, has_flattened
+from radar_mesh_ros.lab.training.curves import has_diverged, has_flattened, has_overfitted
 from radar_mesh_ros.lab.training.plan import Plan
 from radar_mesh_ros.lab.training.run import Run
 from radar_mesh_ros.lab.training.task import on_device
@@ -65,8 +65,9 @@ def test_a_smaller_share_is_part_of_a_larger_one_and_leaves_the_test_alone(datas
 
 
 def test_only_a_curve_that_has_stopped_falling_counts_as_trained():
-    def curve(losses):
-        return [{"validate": {"joints": loss}} for loss in losses]
+    def curve(losses, training=None):
+        pairs = zip(losses, losses if training is None else training, strict=True)
+        return [{"validate": {"joints": loss}, "train": {"joints": trained}} for loss, trained in pairs]
 
     assert has_flattened(curve(1 + 0.5 ** np.arange(10)))
     assert not has_flattened(curve(np.linspace(2, 1, 10)))
@@ -74,6 +75,9 @@ def test_only_a_curve_that_has_stopped_falling_counts_as_trained():
     risen = curve([5, 4, 4, 6, 10, 16, 12, 40, 40, 40])
     assert (has_flattened(risen), has_diverged(risen)) == (False, True)
     assert not has_diverged(curve([5, 4, 30, 3, 2]))
+    assert has_diverged(curve([5, 4, 10, 16]))
+    by_heart = curve([5, 4, 10, 16], training=[5, 3, 2, 1])
+    assert (has_diverged(by_heart), has_overfitted(by_heart)) == (False, True)
 
 
 def test_an_experiment_trains_scores_and_resumes(dataset, tmp_path, capsys):

@@ -32,7 +32,8 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def _verdict(row: dict[str, Any]) -> str:
     """What a row's validation losses say of its training."""
-    return "diverged" if row.get("diverged") else "flat" if row["flattened"] else "not yet trained"
+    verdicts = {"diverged": "diverged", "overfitted": "overfitted", "flattened": "flat"}
+    return next((verdict for key, verdict in verdicts.items() if row.get(key)), "not yet trained")
 
 
 def run(args: argparse.Namespace) -> None:

@@ -10,7 +10,7 @@ from ...core.files import replacing
 from ..methods.baselines.reporting import through_torch
 from ..methods.method import STAGE_1
 from ..scoring.evaluation import evaluate, report, scenes_of, through_pipeline
-from ..training.curves import DivergedError, curve_path, has_flattened
+from ..training.curves import DivergedError, curve_path, has_flattened, has_overfitted
 from ..training.export import export
 from ..training.plan import Plan
 from ..training.run import Run
@@ -70,6 +70,7 @@ def row(folder: Path, plan: Plan, team: Team) -> dict[str, Any]:
             "run": name,
             "samples": recipe.steps * recipe.batch,
             "flattened": has_flattened(curve),
+            "overfitted": has_overfitted(curve),
         } | single
     team.wait()
     return figures

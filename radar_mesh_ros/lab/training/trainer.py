@@ -19,7 +19,7 @@ from tqdm import tqdm
 from ...core.errors import ModelError
 from ...core.files import replacing
 from ..parallel import prepare_to_fork, use_one_thread
-from .curves import VALIDATIONS, DivergedError, curve_path, has_diverged, validation_losses
+from .curves import VALIDATIONS, DivergedError, curve_path, has_diverged, total_losses
 from .recipes import Recipe
 from .stepping import Losses, Objective, Stepper
 from .task import Job, Loaded, on_device
@@ -129,7 +129,7 @@ class Trainer:
         self.team.wait()
         saved = load_checkpoint(self.checkpoint)
         if "diverged" in saved["progress"]:
-            losses = validation_losses(saved["progress"]["curve"])
+            losses = total_losses(saved["progress"]["curve"])
             raise DivergedError(
                 f"The {self.checkpoint.stem} diverged: by step {saved['progress']['step']}, its validation "
                 f"loss had risen from {min(losses):.3g} to {losses[-1]:.3g}. Start a new run with more "

@@ -20,7 +20,7 @@ from ..paper.windowed import WINDOW
 from .inputs import Encoded, Feed, one_person_scene
 
 _BLOCK_BATCHES = 16
-_EXCERPT = 16
+_EXCERPT = 32
 """Successive windows that are taken from one scene."""
 
 
