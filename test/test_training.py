@@ -288,7 +288,7 @@ def fit_line(folder, training_target, validation_target):
 
 def test_a_run_whose_validation_loss_rises_for_good_stops_and_stays_stopped(tmp_path):
     for _ in range(2):
-        with pytest.raises(DivergedError, match="line diverged: by step [3-9]0"):
+        with pytest.raises(DivergedError, match=r"line diverged: by step [3-9]0"):
             fit_line(tmp_path, 10.0, 0.2)
     assert load_checkpoint(tmp_path / "line.pt")["progress"]["step"] < 100
 

@@ -128,7 +128,7 @@ def _refuse_options(args: argparse.Namespace, names: Iterable[str], kind: str) -
 
 def _open_dataset(args: argparse.Namespace, manifest: "Manifest") -> "Dataset":
     """Of M4Human, the split that the model was trained for."""
-    from ...io.recordings.opening import m4human_folder
+    from ...io.recordings.m4human_layout import m4human_folder
     from ...lab.datasets.dataset import open_datasets
 
     learnt = [survey for survey in manifest.training_data if "protocol" in survey]

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ...core.errors import SettingError
     from ...core.files import replacing
-    from ...io.recordings.opening import m4human_folder
+    from ...io.recordings.m4human_layout import m4human_folder
     from ...lab.experiments.running import row
     from ...lab.experiments.tables import plans
     from ...lab.training.team import joining

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.body.model import load_body
 from ...core.errors import RecordingError, SettingError
-from ...io.recordings.opening import m4human_folder
+from ...io.recordings.m4human_layout import m4human_folder
 from ...io.recordings.scenes import Entry, count_frames, load_scene
 
 DEFAULT_PROTOCOL = "cross-subject"

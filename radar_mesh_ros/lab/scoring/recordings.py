@@ -7,7 +7,7 @@ import numpy as np
 from ...core.errors import RecordingError
 from ...io.recordings import clips
 from ...io.recordings.archives import array_names
-from ...io.recordings.opening import m4human_folder, whole_frames
+from ...io.recordings.m4human_layout import m4human_folder
 from ...io.source import Source, in_numbered_order
 from ..datasets.dataset import RECIPES
 
@@ -30,6 +30,8 @@ def is_dataset(path: Path) -> bool:
 
 def as_clip(source: Source, skip_bad: bool) -> clips.Clip:
     """The whole recording of a fixed radar."""
+    from ...io.recordings.opening import whole_frames  # A machine that only trains may lack its libraries.
+
     frames = [frame for _, frame in whole_frames(source, skip_bad)]
     poses = [frame.pose for frame in frames if frame.pose]
     if poses and np.ptp([pose.matrix for pose in poses], axis=0).max() > _STILL:
