@@ -179,6 +179,14 @@ def test_a_passing_ghost_does_not_end_a_hold():
     assert [each.state for each in room.run(front=[held(1, (3, 0))], back=[])] == [State.HELD]
 
 
+def test_a_radar_that_loses_a_walker_and_lingers_behind_makes_no_double():
+    room = Room()
+    room.run(1, front=[figure(1, (3, 0))], back=[figure(1, (3, 0))])
+    (person,) = room.run(2, front=[figure(1, (3, 0), confidence=0.3)], back=walker(1, (3, 0), (0, 0.8)))
+    assert person.y == pytest.approx(1.52, abs=1e-3)
+    assert len(room.run(front=[held(1, (3, 0))], back=[figure(1, (3, 1.6))])) == 1
+
+
 def test_someone_held_by_both_is_where_they_were_seen_last():
     room = Room()
     room.run(1, front=[figure(1, (3, 0))], back=[figure(1, (3, 0))])

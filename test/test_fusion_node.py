@@ -5,13 +5,15 @@ from figures import figure, held, lying, seen_from
 from talking import Broadcaster, Radar
 from transforms import matrix
 
-pytest.importorskip("rclpy")
+rclpy = pytest.importorskip("rclpy")
 
+from rclpy.signals import SignalHandlerOptions
 from rig import ERROR
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import Marker
 
-from radar_mesh_ros import State, people_from_message
+from radar_mesh_ros import RadarMeshError, State, people_from_message
+from radar_mesh_ros.ros.fusion import FusionNode
 
 POSES = {"front": matrix((0, 0, 1.0), (0, 0.2, 0)), "back": matrix((6, 1, 1.9), (0.3, 0.6, 3.0))}
 """In a world whose floor is at z = -0.5."""
@@ -81,7 +83,23 @@ def test_a_radar_that_tf_cannot_place_is_blind_and_nobody_is_not_said_without_it
     assert all(message.width == 1 for message in rig.meshes)
 
 
-def test_a_radar_in_the_nodes_own_namespace_is_refused(rig):
-    node = rig.start_node("people_fusion", radars=["front", rig.namespace])
-    assert node.wait(60) == 1
-    assert "Give each radar a namespace" in node.log.read_text()
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"radars": ["front", "/"]}, "Give each radar a namespace"),
+        ({"radars": ["front-radar"]}, "Give namespaces"),
+        ({"radars": ["front"], "radar_poses": [0.0, 0.0, 2.0]}, "x y z roll pitch yaw for each"),
+        ({"radars": ["front"], "radar_poses": [0.0, 0.0, 2.0, 0.0, 20.0, 0.0]}, "for /front.*radians"),
+        ({"radars": ["front"], "radar_poses": [0.0, 0.0, 2.0, 0.0, 0.0, 180.0]}, "yaw.*radians"),
+        ({"world_frame": ""}, "world_frame is empty"),
+    ],
+)
+def test_bad_settings_are_refused(settings, words):
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    node = FusionNode(overrides=settings)
+    try:
+        with pytest.raises(RadarMeshError, match=words):
+            node.start()
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()

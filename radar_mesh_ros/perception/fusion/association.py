@@ -25,6 +25,8 @@ _PART = 1.3
 _PART_SECONDS = 0.8
 """Longer than a radar goes on reporting, as seen, somebody whom it has lost."""
 _PART_AT_ONCE = 2.2
+_PART_FADING = 3.5
+"""A sighting that fades may drift this many gates off, and still be of the same person."""
 _FORBIDDEN = 1e3
 
 
@@ -63,6 +65,8 @@ def _staying_cost(report: Report, track: FusedTrack) -> float:
     if not others:
         return _MERGE
     separation = min(_separation(report, other) for other in others)
+    if not (report.firm and any(other.firm for other in others)):
+        return separation / _PART_FADING
     if separation < _PART:
         report.last_agreed = report.time
     return separation / (_PART_AT_ONCE if report.time - report.last_agreed < _PART_SECONDS else _PART)

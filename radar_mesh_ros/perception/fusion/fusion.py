@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.body.person import Person, State
+from ...core.body.person import Person
 from ...core.errors import FrameError, SettingError
 from ...core.pose import Pose
 from .association import assign
@@ -106,12 +106,13 @@ class Fusion:
         """Bring a radar's reports up to date, and return those whose `fallen` has changed."""
         before, reports, fall_news = self._reports.get(radar, {}), {}, []
         for person in people:
-            report = before.get(person.id) or Report(radar, replace(person, fallen=0), time, time, -math.inf)
+            report = before.get(person.id) or Report(radar, replace(person, fallen=0), time, time, time)
             if person.fallen != report.person.fallen:
                 fall_news.append(report)
             report.person, report.time = person, time
-            if person.state == State.SEEN:
-                report.last_seen, report.outdated = time, False
+            report.outdated &= not report.seen
+            if report.firm:
+                report.last_seen = time
             reports[person.id] = report
         self._reports[radar] = reports
         for track in self._tracks:

@@ -12,6 +12,10 @@ _LIMB_SPEED = 0.5
 """How fast a body departs from a prediction made with its pelvis's velocity [m/s]."""
 _LONGEST_PREDICTION = 0.5
 """[s]."""
+_FIRM = 0.5
+"""Under this confidence a sighting is fading: the radar is mostly going by its memory."""
+_RECENT_SECONDS = 1.0
+"""Within this time, a hold counts for less the earlier it began."""
 _BLIND_MARGIN = 0.15
 """Added to the `joint_radius` of a blind radar's people, as they may shift unseen [m]."""
 _BLIND_WALK_SECONDS = 2.0
@@ -34,6 +38,7 @@ class Report:
     time: float
     first_heard: float
     last_seen: float
+    """Firmly; until then, when it was first heard."""
     last_agreed: float = -math.inf
     """When it was last close to the rest of its track."""
     outdated: bool = False
@@ -43,6 +48,11 @@ class Report:
     def seen(self) -> bool:
         """As opposed to held."""
         return self.person.state == State.SEEN
+
+    @property
+    def firm(self) -> bool:
+        """Seen, and not fading."""
+        return self.seen and self.person.confidence >= _FIRM
 
     def place(self, time: float) -> tuple[float, float]:
         """The middle of the body at a time [m, world x and y]."""
@@ -95,7 +105,7 @@ class FusedTrack:
 
     def drop_outdated_holds(self, now: float) -> None:
         """Let go of the holds at places from which another radar has seen the person walk away."""
-        sightings = self.sightings()
+        sightings = [report for report in self.reports.values() if report.firm]
         if not any(each.time - each.first_heard >= _LEFT_SECONDS for each in sightings):
             return
         for hold in [report for report in self.reports.values() if not report.seen]:
@@ -104,8 +114,9 @@ class FusedTrack:
                 del self.reports[hold.radar]
 
     def fuse(self, now: float) -> Person:
-        """The person by the radars that see them, or else by the one that saw them last."""
-        counted = self.sightings() or [max(self.reports.values(), key=_freshness)]
+        """The person by the radars that see them best, or else by the surest hold."""
+        firm = [report for report in self.reports.values() if report.firm]
+        counted = firm or self.sightings() or [self._surest_hold()]
         person = blend_people([report.predicted(now) for report in counted], self.male)
         witnesses = [report.person for report in counted if report.person.fallen]
         if witnesses or person.state == State.HELD or person.posture != Posture.STANDING:
@@ -116,6 +127,11 @@ class FusedTrack:
         self.latest = Report("", person, now, now, now)
         return person
 
+    def _surest_hold(self) -> Report:
+        newest = max(hold.last_seen for hold in self.reports.values())
 
-def _freshness(hold: Report) -> tuple[float, float]:
-    return hold.last_seen, -float(hold.person.joint_radius[0])
+        def radius(hold: Report) -> float:
+            earlier = min(newest - hold.last_seen, _RECENT_SECONDS)
+            return float(hold.person.joint_radius[0]) + _LIMB_SPEED * earlier
+
+        return min(self.reports.values(), key=radius)
