@@ -305,8 +305,10 @@ def test_whatever_the_radars_say_nobody_seen_is_lost_and_nobody_is_invented(step
         assert ids == sorted(set(ids))
         assert len(seen) <= sum(each.state == State.SEEN for each in everyone)
         assert len(everyone) <= sum(map(len, latest.values()))
+        strayed = 0.5 * fusion.lag(name)  # A late frame says only roughly where they are now.
         for person in seen:
-            assert any(
-                np.linalg.norm(each.joints[0] - person.joints[0]) < 2 * each.joint_radius[0]
+            misses = [
+                np.linalg.norm(each.joints[0] - person.joints[0]) - 2 * each.joint_radius[0]
                 for each in everyone
-            )
+            ]
+            assert min(misses) < strayed
