@@ -28,6 +28,20 @@ CLOTHES_SPREAD = 0.25
 """Of each body part's log amplitude."""
 OTHER_PARTS = 0.01
 """Every part's gain has this share in a vertex's, so that the face and fingers have one."""
+GHOST_ROUGHNESS = (0, 0.08)
+"""Limits of how far a ghost's scatterers stray [m]."""
+NEAREST_WALL = 0.3
+"""[m]."""
+
+
+def draw_ghost(rng: np.random.Generator) -> tuple[bool, float, float]:
+    """Whether a ghost is an image in a wall, an angle [rad] and a distance [m].
+
+    They are the wall's bearing and how far it is beyond the person, or else the ghost's turn and its detour.
+    """
+    if rng.random() < 0.5:
+        return True, rng.choice([-np.pi / 2, 0, np.pi / 2]) + rng.normal(0, 0.15), rng.uniform(0.2, 1.2)
+    return False, rng.normal(0, 0.3), rng.uniform(0.6, 2.2)
 
 
 class Room:
@@ -125,28 +139,29 @@ class Room:
             velocities += self._velocities(from_antenna(still))
         ranges = length(points)
         outward = points / ranges
-        gain = received(1, outward, ranges, velocities, self.settings, self._rotation)
+        gain = received(outward, ranges, velocities, self.settings, self._rotation)
         amplitudes = self.tensor(machine.amplitudes) * self.flicker(len(machine.amplitudes), 0.2) * gain
         return Echoes(points.permute(1, 2, 0), amplitudes, (velocities * outward).sum(0))
+
+    def ghost_gain(self) -> Tensor:
+        """(frame, 1) of one more ghost."""
+        return self.settings.ghost_gain * self.rng.uniform(0.4, 1) * self.flicker(1, 0.4)
 
     def _ghost(self, person: Echoes) -> Echoes:
         """A person's image in a wall, or their echo after a detour."""
         source = person.strongest(KEPT_GHOST)
-        if self.rng.random() < 0.5:
-            angle = self.rng.choice([-np.pi / 2, 0, np.pi / 2]) + self.rng.normal(0, 0.15)
-            normal = self.tensor([np.cos(angle), np.sin(angle), 0])
+        mirrors, angle, distance = draw_ghost(self.rng)
+        cos, sin = np.cos(angle), np.sin(angle)
+        if mirrors:
+            normal = self.tensor([cos, sin, 0])
             depth = source.positions @ normal
-            wall = depth.max().clamp_min(0.3) + self.rng.uniform(0.2, 1.2)
+            wall = depth.max().clamp_min(NEAREST_WALL) + distance
             positions = source.positions + 2 * (wall - depth)[..., None] * normal
         else:
-            angle, ranges = self.rng.normal(0, 0.3), source.positions.norm(dim=-1, keepdim=True)
-            turn = self.tensor(
-                np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
-            )
-            positions = source.positions @ turn * (1 + self.rng.uniform(0.6, 2.2) / ranges)
-        roughness = self.normal(*positions.shape) * self.rng.uniform(0, 0.08)
-        gain = self.settings.ghost_gain * self.rng.uniform(0.4, 1) * self.flicker(1, 0.4)
-        return Echoes(positions + roughness, source.amplitudes * gain, source.velocities)
+            turn = self.tensor(np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]))
+            positions = source.positions @ turn * (1 + distance / source.positions.norm(dim=-1, keepdim=True))
+        roughness = self.normal(*positions.shape) * self.rng.uniform(*GHOST_ROUGHNESS)
+        return Echoes(positions + roughness, source.amplitudes * self.ghost_gain(), source.velocities)
 
     def _clutter(self) -> Echoes:
         """What background subtraction leaves of a corner, a pole or a piece of furniture."""

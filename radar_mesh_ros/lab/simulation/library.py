@@ -61,11 +61,12 @@ def _split_of(path: Path) -> str:
 
 
 class Library:
-    """The clips of one split of `<folder>/<subject>/*.bvh`."""
+    """The clips of one split of `<folder>/<subject>/*.bvh`. Without a folder, all motion is scripted."""
 
-    def __init__(self, folder: Path, split: str) -> None:
-        self.paths = [path for path in sorted(folder.glob("*/*.bvh")) if _split_of(path) == split]
-        if not self.paths:
+    def __init__(self, folder: Path | None, split: str) -> None:
+        files = sorted(folder.glob("*/*.bvh")) if folder else []
+        self.paths = [path for path in files if _split_of(path) == split]
+        if folder and not self.paths:
             subjects = ", ".join(HELD_OUT.get(split, ("any subject",)))
             raise RecordingError(
                 f"{folder} has no <subject>/*.bvh files for {split} ({subjects}). Unpack them there."
@@ -124,6 +125,8 @@ class Library:
         frames = round(seconds * RATE) + 1
         pace = float(np.exp(rng.uniform(-0.35, 0.25)))
         captured = None
+        if kind == "capture" and not self.paths:
+            kind = "walking" if rng.random() < 0.5 else "gestures"
         if kind == "capture":
             captured = self.excerpt(seconds * pace, rng)
         elif rng.random() < _CAPTURED_SHARE.get(kind, 0):

@@ -19,7 +19,7 @@ _JOIN_FRAMES = 9
 _COASTING = 0.3
 """Time constant with which someone who falls in mid-stride loses their speed [s]."""
 _BRAKING_FRAMES = 27
-"""The end of a route, in which a walker comes to rest."""
+"""The start and the end of a route, in which a walker gathers speed and comes to rest."""
 _KEY_SMOOTHING = 7
 """[frames]."""
 _SPIN = list(STANDING).index("spin")
@@ -58,6 +58,8 @@ class Performer:
         """[degrees]."""
         self.falls: list[float] = []
         """When they hit the floor [s]."""
+        self.enters = 0.0
+        """When they first come into sight [s]."""
         self.leaves = math.inf
         """When they go out of sight for good [s]."""
 
@@ -157,6 +159,11 @@ class Performer:
             if self.seconds < end and rng.random() < 0.35:
                 self.stay(rng.uniform(0.3, 2.5))
         return self
+
+    def enter(self, *places: Place) -> "Performer":
+        """Walk through places [m], out of any radar's sight until they are in their stride."""
+        self.enters = self.get_up().seconds + _BRAKING_FRAMES / RATE
+        return self.walk(*places)
 
     def leave(self, door: Place) -> "Performer":
         """Walk through a door at a place [m], behind which no radar sees them."""

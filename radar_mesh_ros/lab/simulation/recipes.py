@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 
 from ...core.body.model import load_body
@@ -17,6 +17,11 @@ FILE = "recipe.json"
 FORMAT = 1
 
 
+@cache
+def _library(mocap: str) -> Library:
+    return Library(Path(mocap), "train")
+
+
 @dataclass(frozen=True)
 class SplitRecipe:
     """The options of `simulate` that decide the training scenes."""
@@ -29,10 +34,10 @@ class SplitRecipe:
     endless: bool
     """Whether the default preset draws every batch of tensors anew, on the device that trains."""
 
-    @cached_property
+    @property
     def library(self) -> Library:
         """The training clips."""
-        return Library(Path(self.mocap), "train")
+        return _library(self.mocap)
 
     def save(self, folder: Path) -> None:
         """Write it into a split's folder."""
@@ -51,6 +56,12 @@ class SplitRecipe:
             raise RecordingError(
                 f"{path} is not a readable recipe ({error!r}). Delete it and rerun `radar-mesh simulate`."
             ) from error
+
+
+def preload(dataset: Path) -> None:
+    """If a dataset's training split is a recipe, read its clips now, for processes that are forked later."""
+    if (path := dataset / "train" / FILE).exists():
+        SplitRecipe.load(path).library.preload()
 
 
 def entries(path: Path) -> list[Entry]:

@@ -81,15 +81,20 @@ def unshadowed(points: Tensor, layers: Tensor | int = 0, layer_count: int = 1) -
 
 
 def received(
-    gain: Any, outward: Tensor, ranges: Tensor, velocities: Tensor, settings: Settings, rotation: Tensor
+    outward: Tensor,
+    ranges: Tensor,
+    velocities: Tensor,
+    settings: Settings,
+    rotation: Tensor,
+    divisor: Tensor | float = 1,
 ) -> Tensor:
-    """What fading, range and the antenna's pattern leave of 1 / `gain`.
+    """What fading, range and the antenna's pattern leave of an amplitude of 1 / `divisor`.
 
     `outward` are unit vectors, and `rotation` (3, 3, ...) turns sensor-frame vectors into the floor frame.
     """
     ahead, up = (sum(outward[axis] * rotation[axis, own] for axis in range(3)) for own in (0, 2))
     moving = 1 - torch.exp(-length(velocities) / settings.fade_speed)
-    left: Tensor = (settings.fade_floor + (1 - settings.fade_floor) * moving) / gain
+    left: Tensor = (settings.fade_floor + (1 - settings.fade_floor) * moving) / divisor
     left = left * (ranges / _NOMINAL_RANGE) ** -settings.falloff * torch.clamp_min(ahead, 1e-6).sqrt()
     return left * torch.exp(-torch.square(up / settings.elevation_width))
 
@@ -124,7 +129,7 @@ def body_echoes(
     )
     seeming = seeming * ((ranges + detour) / 2 / length(seeming))
 
-    gain = received(typical / looks.brightness, outward, ranges, velocities, settings, rotation)
+    gain = received(outward, ranges, velocities, settings, rotation, typical / looks.brightness)
     radial = (velocities * outward).sum(0)
     light = _LIGHT_IN_SHADOW + (1 - _LIGHT_IN_SHADOW) * lit
     first = Echoes(points.movedim(0, -1), direct * gain * light, radial).strongest(_KEPT_DIRECT)

@@ -23,7 +23,7 @@ from .performer import Performer
 from .settings import BENCHMARK, LIKELY, draw
 
 _OUT_OF_SIGHT = np.array([0, 0, -60], np.float32)
-"""Whoever has left is simulated as this far away, which leaves the walls' echoes as they were [m]."""
+"""Whoever is absent is simulated as this far away, which leaves the walls' echoes as they were [m]."""
 _OUT_OF_FIELD = np.array([60, 0, 0], np.float32)
 """And is labelled as this far away [m]."""
 
@@ -36,7 +36,7 @@ class Take:
     postures: Ints
     """(person, frame) each a `Posture`; unknown while it changes."""
     present: Bools
-    """(person, frame) false once they have left by a door."""
+    """(person, frame) false before they enter by a door, and after they leave by one."""
     falls: list[float]
     """When somebody hits the floor [s]."""
     capsules: Floats
@@ -109,7 +109,8 @@ class Scenario:
         shared = np.random.default_rng([self.seed, 0])
         actors = [cast(body, person.motion.sampled(stamps), shared, keep_path=True) for person in self.people]
         machines = [MACHINES[name](stamps, place, shared) for name, place in self.things]
-        present = stamps <= np.array([person.leaves for person in self.people])[:, None]
+        spans = np.array([(person.enters, person.leaves) for person in self.people]).reshape(-1, 2)
+        present = (stamps >= spans[:, :1]) & (stamps <= spans[:, 1:])
         simulated = _without_absent(actors, present, _OUT_OF_SIGHT)
         if radar == "tensor":
             from .staging import Stage

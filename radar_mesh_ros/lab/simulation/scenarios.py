@@ -73,8 +73,10 @@ def _leave(spot: Floats, rng: np.random.Generator) -> Scenario:
 
 def _door(spot: Floats, rng: np.random.Generator) -> Scenario:
     """Someone comes in by a door within the field, walks about, and leaves by it."""
-    door = spot + 1.6 * _toward(rng.uniform(-1.3, 1.3))
-    person = Performer(door, math.pi, rng).walk(spot, spot + rng.uniform(-0.8, 0.8, 2)).stay(1).leave(door)
+    bearing = rng.uniform(-1.3, 1.3)
+    door = spot + 1.6 * _toward(bearing)
+    person = Performer(door + 0.3 * _toward(bearing), bearing + math.pi, rng).stay(1)
+    person.enter(spot, spot + rng.uniform(-0.8, 0.8, 2)).stay(1).leave(door)
     return Scenario([person], seconds=person.seconds + 4)
 
 
