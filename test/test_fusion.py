@@ -138,13 +138,19 @@ def test_people_who_pass_each_other_stay_two_though_each_radar_sees_one():
 
 
 def test_two_who_were_taken_for_one_part_and_a_double_merges_under_the_older_id():
-    room = Room()
-    room.run(1, front=[figure(1, (3, 0))], back=[figure(1, (3, 0.4))])
-    assert [each.id for each in room.run(2, front=[figure(1, (3, 0))], back=walker(1, (3, 0.4), (0, 1)))] == [
-        1,
-        2,
-    ]
-    assert [each.id for each in room.run(front=[figure(1, (3, 0))], back=[figure(1, (3, 0.1))])] == [1]
+    room, first = Room(), [figure(1, (3, 0))]
+    room.run(1, front=first, back=[figure(1, (3, 0.4))])
+    everyone = room.run(2, front=first, back=walker(1, (3, 0.4), (0, 1)))
+    assert [(each.id, round(each.y, 1)) for each in everyone] == [(1, 0), (2, 2.3)]
+    room.run(2, front=first, back=walker(1, (3, 2.2), (0, -1)))
+    assert [each.id for each in room.run(front=first, back=[figure(1, (3, 0.1))])] == [1]
+
+
+def test_a_fall_stays_with_the_one_who_fell_when_two_part():
+    room, down = Room(), [lying(1, (3, 0), fallen=1)]
+    room.run(1, front=[figure(1, (3.2, 0.2))], back=down)
+    everyone = room.run(2, front=walker(1, (3.2, 0.2), (0, 1)), back=down)
+    assert ([(each.id, each.fallen) for each in everyone], room.falls) == ([(1, 1), (2, 0)], 1)
 
 
 def test_someone_held_by_one_radar_and_seen_walking_away_by_another_is_one_person_and_then_gone():
@@ -171,6 +177,13 @@ def test_a_passer_by_does_not_carry_off_a_held_person():
     room.run(4, front=[held(1, (3, 0))], back=walker(1, (1, 0.2), (1, 0)))
     (person,) = room.run(front=[held(1, (3, 0))], back=[])
     assert (person.id, person.state, person.x) == (1, State.HELD, pytest.approx(3, abs=1e-3))
+
+
+def test_a_restarted_radar_that_reuses_an_id_does_not_carry_off_a_held_person():
+    room = Room()
+    room.run(2, front=[held(1, (3, 0))], back=[figure(1, (3, 0))])
+    everyone = room.run(2, front=[held(1, (3, 0))], back=[figure(1, (5, 2))])
+    assert [(each.id, each.state) for each in everyone] == [(1, State.HELD), (2, State.SEEN)]
 
 
 def test_a_passing_ghost_does_not_end_a_hold():

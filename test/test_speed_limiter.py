@@ -17,6 +17,10 @@ POST = np.array([[0, 0, 0, 0, 0, 2, 0.1]])
 """A robot that is a pillar on the origin."""
 
 
+def diagnosed(rig, words):
+    return any(words in status.message for report in rig.reports for status in report.status)
+
+
 def gap_to_post(person):
     return (np.hypot(*person.joints[:, :2].T) - person.joint_radius).min() - 0.1
 
@@ -79,14 +83,11 @@ def test_a_base_is_slowed_near_people_and_stopped_when_the_radar_is_blind(rig):
         rig.wait(lambda wanted=wanted: commands and commands[-1].linear.x == wanted, drive(people, lambda: 1))
     rig.wait(lambda: commands[-1].linear.x == 0 == scales[-1].data)
 
-    def reported(words):
-        return lambda: any(words in status.message for report in rig.reports for status in report.status)
-
     commands.clear()
-    rig.wait(reported("after its stamp"), drive([person], lambda: time.time() - 2, np.nan))
+    rig.wait(lambda: diagnosed(rig, "after its stamp"), drive([person], lambda: time.time() - 2, np.nan))
     assert {command.linear.x for command in commands} == {0}
     rig.node.create_publisher(Twist, "cmd_vel", 1)
-    rig.wait(reported("rig publishes on"), drive([], time.time))
+    rig.wait(lambda: diagnosed(rig, "rig publishes on"), drive([], time.time))
 
 
 def test_an_arm_is_measured_along_its_links_and_stopped_without_tf(rig):
@@ -118,26 +119,27 @@ def test_an_arm_is_measured_along_its_links_and_stopped_without_tf(rig):
             lambda wanted=wanted: commands and (scales[-1].data, commands[-1].twist.angular.z) == wanted,
             work(reach),
         )
-    rig.wait(lambda: any("stale" in each.message for report in rig.reports for each in report.status), work())
+    rig.wait(lambda: diagnosed(rig, "stale"), work())
     commands.clear()
     stop = rig.wait(lambda: len(commands) > 2 and commands[-1])
     assert (stop.header.frame_id, stop.twist.angular.z) == ("tool", 0)
     assert stop.header.stamp.sec > time.time() - 60
 
 
-def test_commands_of_a_type_that_the_base_does_not_read_are_reported(rig):
+def test_a_robot_that_is_nowhere_and_a_base_of_another_type_are_reported(rig):
     from geometry_msgs.msg import Twist, TwistStamped
+    from std_msgs.msg import Float32
     from talking import Radar
 
-    radar = Radar(rig)
+    radar, scales = Radar(rig, frame_id="map"), rig.listen("speed_scale", Float32)
     rig.node.create_publisher(TwistStamped, "cmd_vel_in", 1)
     rig.listen("cmd_vel", Twist)
     rig.start_node("speed_limiter")
+    rig.wait(lambda: diagnosed(rig, "Set robot_chains"), lambda: radar.report([]))
+    assert {scale.data for scale in scales} == {0}
+    radar.frame_id = "radar"
     words = "The commands are TwistStamped, but rig expects geometry_msgs/msg/Twist"
-    rig.wait(
-        lambda: any(words in each.message for report in rig.reports for each in report.status),
-        lambda: radar.report([]),
-    )
+    rig.wait(lambda: diagnosed(rig, words), lambda: radar.report([]))
 
 
 _NAV = [("cmd_vel", "cmd_vel_nav")]

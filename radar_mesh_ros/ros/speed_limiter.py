@@ -14,6 +14,7 @@ from ..core.arrays import Floats
 from ..core.body.person import Person
 from ..core.errors import FrameError, SettingError
 from ..io.messages.clouds import stamp_ns
+from ..io.messages.drivers import sensor_frame
 from ..io.messages.people import people_from_message
 from ..io.regions import chain_capsules, parse_chains
 from ..perception.separation import Separation
@@ -39,7 +40,7 @@ class LimiterParameters(Parameters):
         (), "The robot, as TF frames with radii [m]: 'base_link:0.3', or 'base:0.15 elbow:0.1 tool0:0.1'."
     )
     robot_position: tuple[float, ...] = described(
-        (0.0, 0.0, 0.0), "Without robot_chains: where the robot is in human_mesh's frame [m]."
+        (), "Without robot_chains: x y z of the robot in human_mesh's frame [m]. Empty: at the radar."
     )
     stop_distance: float = described(Separation.stop_distance, "The gap to keep when stopped [m].")
     full_speed_distance: float = described(Separation.full_speed_distance, "The gap for full speed [m].")
@@ -82,11 +83,11 @@ class SpeedLimiter(RadarNode[LimiterParameters]):
             **{each.name: getattr(settings, each.name) for each in fields(Separation)}
         )
         self._chains = parse_chains(settings.robot_chains, "robot_chains")
-        if len(settings.robot_position) != 3:
+        if len(settings.robot_position) not in (0, 3):
             raise SettingError(
                 f"robot_position is {list(settings.robot_position)}; give [x, y, z] in metres."
             )
-        if self._chains and any(settings.robot_position):
+        if self._chains and settings.robot_position:
             raise SettingError("Both robot_chains and robot_position say where the robot is. Give one.")
 
     def activate(self) -> None:
@@ -108,7 +109,7 @@ class SpeedLimiter(RadarNode[LimiterParameters]):
         self._sighting = _Sighting(
             people, frame_id, time.monotonic(), delay if 0 < delay < _OTHER_CLOCK else 0
         )
-        self._robot(frame_id)  # Raises, for the diagnostics, if TF cannot place the robot.
+        self._robot(frame_id)  # Raises, for the diagnostics, if the robot cannot be placed.
         self.health.suspicion = self._relay.suspicion
         if self._sighting.delay > self.settings.timeout:
             self.health.suspicion = (
@@ -118,7 +119,12 @@ class SpeedLimiter(RadarNode[LimiterParameters]):
     def _robot(self, frame_id: str) -> Floats:
         """(capsule, 7) the robot as it is now, in a frame."""
         if not self._chains:
-            return np.array([[*self.settings.robot_position, *self.settings.robot_position, 0.0]])
+            if not self.settings.robot_position and frame_id and not sensor_frame(frame_id, ""):
+                raise FrameError(
+                    f"human_mesh is in {frame_id}, and the robot may be anywhere in that. Set robot_chains."
+                )
+            position = self.settings.robot_position or (0.0, 0.0, 0.0)
+            return np.array([[*position, *position, 0.0]])
         now, max_age = self.get_clock().now().nanoseconds, self.settings.timeout
         return chain_capsules(self._chains, lambda link: self._tf.lookup(frame_id, link, now, max_age))
 

@@ -53,11 +53,10 @@ def assign(
 
 def _separation(report: Report, other: Report, velocity_seconds: float = 0.0) -> float:
     """Along the floor, in gates."""
-    first, second = report.person, other.person
     widest = _WIDEST_GATE if report.seen and other.seen else _WIDEST_HOLD_GATE
-    gate = min(_BODY_WIDTH + math.hypot(first.joint_radius[0], second.joint_radius[0]), widest)
+    gate = min(_BODY_WIDTH + math.hypot(report.radius, other.radius), widest)
     distance = math.dist(report.place(report.time), other.place(report.time))
-    return math.hypot(distance, velocity_seconds * math.dist(first.velocity[:2], second.velocity[:2])) / gate
+    return math.hypot(distance, velocity_seconds * math.dist(report.velocity, other.velocity)) / gate
 
 
 def _staying_cost(report: Report, track: FusedTrack) -> float:
@@ -77,10 +76,9 @@ def _joining_cost(report: Report, track: FusedTrack, owner: FusedTrack | None) -
     if own and not own.seen:
         return math.inf  # The radar itself takes these for two people.
     if others := track.sightings(other_than=report.radar):
-        if not report.seen:
-            return min(math.dist(report.place(report.time), each.place(report.time)) for each in others) / (
-                2 * _BODY_WIDTH
-            )
+        if not report.seen:  # However wide its radius, a new hold joins only somebody on that very spot.
+            nearest = min(math.dist(report.place(report.time), each.place(report.time)) for each in others)
+            return nearest / (2 * _BODY_WIDTH)
         return min(_separation(report, other, _VELOCITY_SECONDS if owner else 0.0) for other in others)
     # Only someone who turns up there can be a held person. Someone who walks past must not carry them off.
     if own or owner:

@@ -106,17 +106,16 @@ class Fusion:
         """Bring a radar's reports up to date, and return those whose `fallen` has changed."""
         before, reports, fall_news = self._reports.get(radar, {}), {}, []
         for person in people:
-            report = before.get(person.id) or Report(radar, replace(person, fallen=0), time, time, time)
+            report = before.get(person.id)
+            if report is None or not report.may_become(person):
+                report = Report(radar, replace(person, fallen=0), time, time, time)
             if person.fallen != report.person.fallen:
                 fall_news.append(report)
-            report.person, report.time = person, time
-            report.outdated &= not report.seen
-            if report.firm:
-                report.last_seen = time
+            report.update(person, time)
             reports[person.id] = report
         self._reports[radar] = reports
         for track in self._tracks:
-            if radar in track.reports and track.reports[radar].person.id not in reports:
+            if radar in track.reports and track.reports[radar] not in reports.values():
                 del track.reports[radar]
         return fall_news
 
@@ -136,14 +135,17 @@ class Fusion:
             )
             if track is None or track is not owner
         ]
+        founders = {next(iter(owner.reports.values())) for _, owner, _ in moves if owner}
         for _, owner, _ in moves:
             if owner:
                 del owner.reports[radar]
         joined = [self._join(report, track) for report, _, track in moves]
-        for (report, owner, _), track in zip(moves, joined, strict=True):
+        for (report, owner, known), track in zip(moves, joined, strict=True):
             track.fallen |= bool(report.person.fallen and (owner is None or owner.fallen))
             if owner and not owner.sightings():
                 self._merge(owner, track)
+            elif owner and not known:
+                _part(owner, track, report in founders)
 
     def _join(self, report: Report, track: FusedTrack | None) -> FusedTrack:
         if track is None:
@@ -163,6 +165,15 @@ class Fusion:
         kept = min(deserted, track, key=lambda each: (not each.latest.person.fallen, each.id))
         track.id, track.male, track.fallen = kept.id, kept.male, track.fallen or deserted.fallen
         self._tracks.remove(deserted)
+
+
+def _part(rest: FusedTrack, leaver: FusedTrack, was_first: bool) -> None:
+    """Of two who were taken for one, whoever has fallen keeps the id, or else whoever had it first."""
+    if leaver.fallen:
+        rest.fallen = any(report.person.fallen for report in rest.reports.values())
+    if (leaver.fallen, was_first) > (rest.fallen, False):
+        rest.id, leaver.id = leaver.id, rest.id
+        rest.male, leaver.male = leaver.male, rest.male
 
 
 def _check(radar: str, people: Sequence[Person], stamp: float) -> None:

@@ -12,6 +12,8 @@ _LIMB_SPEED = 0.5
 """How fast a body departs from a prediction made with its pelvis's velocity [m/s]."""
 _LONGEST_PREDICTION = 0.5
 """[s]."""
+_LONGEST_STEP = 1.5
+"""Between two reports of one person, beyond `joint_radius` [m]."""
 _FIRM = 0.5
 """Under this confidence a sighting is fading: the radar is mostly going by its memory."""
 _RECENT_SECONDS = 1.0
@@ -44,6 +46,20 @@ class Report:
     outdated: bool = False
     """Held at a place that another radar saw the person leave. It counts again when it is seen."""
 
+    def __post_init__(self) -> None:
+        self.update(self.person, self.time)
+
+    def update(self, person: Person, time: float) -> None:
+        """Take the radar's next word."""
+        self.person, self.time = person, time
+        # As plain numbers, for they are compared with everybody else's.
+        self._middle: list[float] = person.joints.mean(0).tolist()
+        self.velocity: list[float] = person.velocity[:2].tolist()
+        self.radius = float(person.joint_radius[0])
+        self.outdated &= not self.seen
+        if self.firm:
+            self.last_seen = time
+
     @property
     def seen(self) -> bool:
         """As opposed to held."""
@@ -56,8 +72,13 @@ class Report:
 
     def place(self, time: float) -> tuple[float, float]:
         """The middle of the body at a time [m, world x and y]."""
-        x, y, _ = (self.person.joints.mean(0) + self.person.velocity * self._lead(time)).tolist()
-        return x, y
+        lead = self._lead(time)
+        return self._middle[0] + self.velocity[0] * lead, self._middle[1] + self.velocity[1] * lead
+
+    def may_become(self, person: Person) -> bool:
+        """Whether the radar's next word under this id can be of the same person. A restart reuses ids."""
+        way = math.dist(self.person.joints[0, :2], person.joints[0, :2])
+        return way < self.radius + _LONGEST_STEP
 
     def predicted(self, time: float) -> Person:
         """The person at a time, and less sure for it."""
@@ -71,13 +92,14 @@ class Report:
 
     def hold(self) -> None:
         """Keep the person where they were, as the radar has gone blind."""
-        margin = _BLIND_MARGIN + _BLIND_WALK_SECONDS * math.hypot(*self.person.velocity[:2])
-        self.person = replace(
+        margin = _BLIND_MARGIN + _BLIND_WALK_SECONDS * math.hypot(*self.velocity)
+        held = replace(
             self.person,
             state=State.HELD,
             velocity=np.zeros(3, np.float32),
             joint_radius=self.person.joint_radius + margin,
         )
+        self.update(held, self.time)
 
 
 @dataclass(eq=False)
@@ -132,6 +154,6 @@ class FusedTrack:
 
         def radius(hold: Report) -> float:
             earlier = min(newest - hold.last_seen, _RECENT_SECONDS)
-            return float(hold.person.joint_radius[0]) + _LIMB_SPEED * earlier
+            return hold.radius + _LIMB_SPEED * earlier
 
         return min(self.reports.values(), key=radius)
