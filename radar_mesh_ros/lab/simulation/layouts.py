@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Floats
 from ...core.body.model import BodyModel
@@ -27,12 +28,19 @@ _CAPTURED_SHARE = 0.45
 _MOVING_SHARE, _ANY_MOUNT_SHARE = 0.1, 0.2
 _BESIDE_SHARE, _QUIET_SHARE = 0.4, 0.3
 """Of people after the first, those who are about a metre from them, and those who reflect less."""
+_QUIET_BRIGHTNESS = (0.18, 0.8)
 _AREAS = (((1.2, -2.6), (5.4, 2.6), 0.75), ((0.5, -3), (6, 3), 0.13), ((0.4, -0.9), (1.4, 0.9), 0.12))
 """Corners [m, floor frame] and odds of where someone is half way through: in view, anywhere, or near."""
 _STEEP = 0.7
 """A radar that is pitched further sees little but what is below it [rad]."""
 _ELBOW_ROOM = 0.55
 _PLACES_TRIED = 16
+_MACHINE_SHARE = (0.3, 0.16)
+"""Of empty rooms, and of those with people."""
+_MACHINE_ODDS = {"arm": 0.4, "fan": 0.15, "curtain": 0.15, "door": 0.15, "furniture": 0.15}
+_DECLARED_SHARE = 0.6
+_Plane = NDArray[np.complex128]
+"""Floor positions as complex numbers, which turn by multiplication [m]."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Layout:
     clutter: int
     """How many fixed objects the background subtraction leaves."""
     machines: list[Machine]
+    ignored: Floats | None = None
+    """(frame, capsule, 7) around a machine that the user has declared [m, world]."""
 
 
 def draw_stamps(frames: int, rng: np.random.Generator) -> Floats:
@@ -62,9 +72,14 @@ def draw_motion(library: Library, stamps: Floats, rng: np.random.Generator) -> M
     return library.variation(stamps[-1], rng, kind).sampled(stamps)
 
 
-def _on_plane(xy: Floats) -> np.ndarray:
-    """Floor positions as complex numbers, which turn by multiplication."""
+def _on_plane(xy: Floats) -> _Plane:
     return xy[..., 0] + 1j * xy[..., 1]
+
+
+def _beside(motion: Motion, rng: np.random.Generator) -> _Plane:
+    """Places about a metre from where someone is half way through."""
+    offsets = rng.uniform(0.7, 1.3, _PLACES_TRIED) * np.exp(1j * rng.uniform(0, math.tau, _PLACES_TRIED))
+    return _on_plane(motion.pelvis[len(motion) // 2]) + offsets
 
 
 def _placed(
@@ -77,8 +92,7 @@ def _placed(
     spots = _on_plane(rng.uniform(*_AREAS[area][:2], (_PLACES_TRIED, 2))) * (0.55 if pitch > _STEEP else 1)
     spots = origins[middle] + headings[middle] * spots
     if others and rng.random() < _BESIDE_SHARE:
-        offsets = rng.uniform(0.7, 1.3, _PLACES_TRIED) * np.exp(1j * rng.uniform(0, math.tau, _PLACES_TRIED))
-        spots = _on_plane(others[0].pelvis[middle]) + offsets
+        spots = _beside(others[0], rng)
     turns = rng.uniform(0, math.tau, _PLACES_TRIED)
     paths = spots[:, None] + np.exp(1j * turns)[:, None] * _on_plane(motion.pelvis - motion.pelvis[middle])
     seen = (paths - origins) / headings
@@ -88,6 +102,18 @@ def _placed(
         scores -= abs(paths - _on_plane(other.pelvis)).min(1) < _ELBOW_ROOM
     best = scores.argmax()
     return motion.turned(middle, np.array([spots[best].real, spots[best].imag]), turns[best])
+
+
+def _clear_spot(actors: Sequence[Actor], placements: Floats, rng: np.random.Generator) -> tuple[float, float]:
+    """For a machine: in view or beside somebody, and if possible in nobody's way [m, world]."""
+    x, y, heading = placements[len(placements) // 2]
+    spots = complex(x, y) + np.exp(1j * heading) * _on_plane(rng.uniform(*_AREAS[0][:2], (_PLACES_TRIED, 2)))
+    if actors:
+        if rng.random() < _BESIDE_SHARE:
+            spots = _beside(actors[0].motion, rng)
+        walked = np.concatenate([_on_plane(actor.motion.pelvis) for actor in actors])
+        spots = spots[np.argsort(abs(spots[:, None] - walked).min(1) < _ELBOW_ROOM, kind="stable")]
+    return spots[0].real, spots[0].imag
 
 
 def draw_layout(
@@ -111,16 +137,18 @@ def draw_layout(
         placed = _placed(motion, [actor.motion for actor in actors], settings.pitch, path, rng)
         actor = cast(body, placed, rng, male=None if males is None else males[index])
         is_quiet = actors and rng.random() < _QUIET_SHARE
-        actors.append(replace(actor, brightness=rng.uniform(0.25, 0.8)) if is_quiet else actor)
+        actors.append(
+            replace(actor, brightness=math.exp(rng.uniform(*np.log(_QUIET_BRIGHTNESS))))
+            if is_quiet
+            else actor
+        )
     # To a radar that moves, no furniture is background.
     kinds = ["furniture"] * (0 if placements is None else rng.integers(1, 5))
-    if rng.random() < (0.12 if actors else 0.3):
-        kinds.append(str(rng.choice(list(MACHINES))))
-    x, y, heading = path[len(stamps) // 2]
-    spots = complex(x, y) + np.exp(1j * heading) * _on_plane(rng.uniform(*_AREAS[0][:2], (len(kinds), 2)))
-    machines = [
-        MACHINES[kind](stamps, (at.real, at.imag), rng) for kind, at in zip(kinds, spots, strict=True)
-    ]
+    if rng.random() < _MACHINE_SHARE[bool(actors)]:
+        kinds.append(str(rng.choice(list(_MACHINE_ODDS), p=list(_MACHINE_ODDS.values()))))
+    machines = [MACHINES[kind](stamps, _clear_spot(actors, path, rng), rng) for kind in kinds]
+    declared = kinds and kinds[-1] in ("arm", "fan", "curtain") and rng.random() < _DECLARED_SHARE
+    clutter = int(rng.integers(0, 5) if actors else rng.integers(1, 8))
     return Layout(
-        settings, placements, actors, int(rng.integers(0, 5) if actors else rng.integers(1, 8)), machines
+        settings, placements, actors, clutter, machines, machines[-1].capsules if declared else None
     )
