@@ -171,12 +171,12 @@ def test_an_empty_room_gives_no_person(model):
 )
 def test_any_numbers_give_finite_people_or_a_frame_error(frames, model, inputs):
     pipeline = Pipeline(model, 1.5)
-    play(pipeline, frames[:3])
+    play(pipeline, frames[:3] if model == "vayyar" else sparse(frames[:3]))
     for points, stamp in inputs:
         try:
             assert all(np.isfinite(person.joints).all() for person in pipeline.step(points, stamp))
-        except UnsuitableInputError:
-            assert model == "ti"
+        except FrameError as error:
+            assert str(error).endswith(".")
 
 
 @pytest.mark.parametrize(

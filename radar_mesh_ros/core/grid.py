@@ -1,5 +1,6 @@
 """The voxel grid that a model sees, and a person's region of interest (RoI) in it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,8 @@ from .arrays import Floats, Ints
 
 ROI_SHAPE = (32, 32, 24)
 """Voxels along x, y and z."""
+_ROUNDING = 0.51
+"""The extra hundredth keeps a lattice that lies on voxel borders from rounding both ways."""
 
 
 @dataclass(frozen=True)
@@ -53,17 +56,24 @@ class Grid:
 
     def nearest(self, xyz: Floats) -> Ints:
         """Indices (3, point) of the voxels that hold positions (3, point) [m, floor frame]."""
-        # The extra hundredth keeps a lattice that lies on voxel borders from rounding both ways.
-        return np.floor(self.index(xyz) + np.float32(0.51)).astype(np.int32)
+        return np.floor(self.index(xyz) + np.float32(_ROUNDING)).astype(np.int32)
+
+    def voxel_at(self, place: Sequence[float]) -> list[int]:
+        """As `nearest`, but quicker for one x y z."""
+        axes = zip(place, self.origin, self.voxel, strict=True)
+        return [math.floor((value - first) / size + _ROUNDING) for value, first, size in axes]
+
+    def place_of(self, index: Sequence[float]) -> list[float]:
+        """As `position`, but quicker for one voxel."""
+        return [first + size * at for at, first, size in zip(index, self.origin, self.voxel, strict=True)]
 
     def roi_corner(self, centre: Floats) -> Ints:
         """First voxel (3,) of the RoI around a (3,) position [m, floor frame].
 
         The RoI may overhang the grid's sides, so the person stays central, but not its floor.
         """
-        corner = self.nearest(centre[:, None])[:, 0] - np.array(ROI_SHAPE, np.int32) // 2
-        corner[2] = min(max(corner[2], 0), self.shape[2] - ROI_SHAPE[2])
-        return corner
+        x, y, z = (at - size // 2 for at, size in zip(self.voxel_at(centre.tolist()), ROI_SHAPE, strict=True))
+        return np.array([x, y, min(max(z, 0), self.shape[2] - ROI_SHAPE[2])], np.int32)
 
     def margin(self, xy: Sequence[float] | Floats) -> float:
         """Distance [m] from a floor position to the nearest side of the grid; negative outside."""

@@ -12,7 +12,7 @@ MAX_REACH = 3.0
 _UNSEEN_WALK = 2.0
 """How long somebody may walk on unseen while the radar works, as across its beam [s]."""
 _LAST_STRIDE = 0.5
-"""How long it takes to come to rest in a fall, or in front of the radar [s]."""
+"""How far somebody may go unseen as they stop, sit down or fall [m]."""
 _SLACK = 1.3
 """How far from their place somebody who has stayed there may be found again [m]."""
 _STILL_WALKING = 5.0
@@ -47,10 +47,10 @@ class Absence:
     @classmethod
     def after(cls, gait: Gait, since: float, near: bool) -> "Absence":
         """Of somebody who vanished with this gait; `near` if that was on the radar's near side."""
-        if gait.speed < WALKING:
-            return cls(since, down=gait.down)
-        walking = not (gait.down or near)
-        return cls(since, gait.speed * (_UNSEEN_WALK if walking else _LAST_STRIDE), walking, gait.down)
+        if gait.speed > WALKING and not (gait.down or near):
+            return cls(since, gait.speed * _UNSEEN_WALK, walking=True)
+        unsettled = gait.down or gait.travel > _LAST_STRIDE
+        return cls(since, _LAST_STRIDE * unsettled, down=gait.down)
 
     def interrupt(self, now: float, distance: float, recent: bool) -> None:
         """The radar was blind until `now`, for long enough to walk `distance` [m].

@@ -1,11 +1,12 @@
 """Which detection belongs to which track, and which may be an echo of another."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
+from ..core.arrays import Ints
 from ..core.pose import Pose
 from .detection import Detection
 from .track import Track
@@ -28,6 +29,15 @@ _SAME_RATE = 0.45
 """[m/s]."""
 
 
+@cache
+def hungarian() -> Callable[..., tuple[Ints, Ints]]:
+    """SciPy's solver. It takes half a second to import, which only a running tracker should pay."""
+    from scipy.optimize import linear_sum_assignment
+
+    solver: Callable[..., tuple[Ints, Ints]] = linear_sum_assignment
+    return solver
+
+
 def associate(tracks: Sequence[Track], detections: Sequence[Detection], now: float) -> dict[int, int]:
     """The best pairing, from indices of tracks to those of detections."""
     worths = {}
@@ -42,7 +52,7 @@ def associate(tracks: Sequence[Track], detections: Sequence[Detection], now: flo
         return pairs
     matrix = np.zeros((len(tracks), len(detections)))
     matrix[tuple(zip(*worths, strict=True))] = list(worths.values())
-    rows, columns = linear_sum_assignment(matrix, maximize=True)
+    rows, columns = hungarian()(matrix, maximize=True)
     return dict(pair for pair in zip(rows.tolist(), columns.tolist(), strict=True) if pair in worths)
 
 

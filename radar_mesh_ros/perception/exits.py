@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from ..core.errors import SettingError
 from ..core.pose import Mount, Pose
 from .field import Coverage, Field
-from .trail import WALKING, Gait
+from .placement import to_floor
+from .trail import Gait
 
 Exit = tuple[float, float, float]
 """A circle on the floor: x, y and radius [m, world]."""
@@ -22,7 +23,9 @@ _DOOR_RADIUS = 0.7
 """Of a learnt entrance [m]."""
 _SHUFFLE = 0.3
 """Nobody leaves more slowly than this [m/s]."""
-_UNBRAKED = 0.6
+_ARRIVAL = 0.3
+"""Somebody who has just come this far to the field's outline was not standing there [m]."""
+_UNBRAKED = 0.4
 """Somebody whose last step was slower than this share of their pace was stopping."""
 _LOOK_AHEAD = 0.3
 """A walker's last detection comes up to this long before they cross the line [s]."""
@@ -61,18 +64,12 @@ class Exits:
         self._entrances: deque[tuple[float, float, float, float]] = deque(maxlen=_MAX_LEARNT)
         """Where walkers appeared [m, world], and the unit vector along which they came in."""
 
-    def _on_floor(self, place: Sequence[float]) -> tuple[float, float]:
-        """From the world to the floor frame."""
-        x, y = place[0] - self.pose.x, place[1] - self.pose.y
-        cos, sin = math.cos(self.pose.yaw), math.sin(self.pose.yaw)
-        return cos * x + sin * y, cos * y - sin * x
-
     def _depth(self, place: Sequence[float]) -> float:
-        return self._coverage.depth(*self._on_floor(place), self.pose.mount)
+        return self._coverage.depth(*to_floor(self.pose, place), self.pose.mount)
 
     def note_sighting(self, place: Sequence[float]) -> None:
         """Somebody is plainly seen at a place [m, world], so the field reaches that far."""
-        self._coverage.note(*self._on_floor(place), self.pose.mount)
+        self._coverage.note(*to_floor(self.pose, place), self.pose.mount)
 
     def note_entrance(self, start: Sequence[float], later: Sequence[float]) -> None:
         """A newcomer was walking when they appeared at `start`, and came to `later` [m, world]."""
@@ -82,7 +79,7 @@ class Exits:
 
     def is_near(self, place: Sequence[float]) -> bool:
         """Whether a place [m, world] is on the radar's near side."""
-        return self._coverage.is_near(*self._on_floor(place))
+        return self._coverage.is_near(*to_floor(self.pose, place))
 
     def is_way_in(self, place: Sequence[float]) -> bool:
         """Whether newcomers are to be expected at a place [m, world]."""
@@ -92,7 +89,11 @@ class Exits:
 
     def left_by_one(self, gait: Gait) -> bool:
         """Whether somebody who vanished with this gait has walked out, rather than stopped or fallen."""
-        if gait.down or gait.speed < _SHUFFLE or gait.last_speed < _UNBRAKED * gait.speed:
+        if gait.down:
+            return False
+        if gait.travel > _ARRIVAL and self._coverage.is_on_outline(*to_floor(self.pose, gait.place)):
+            return True
+        if gait.speed < _SHUFFLE or gait.last_speed < _UNBRAKED * gait.speed:
             return False
         here, ahead = gait.place[:2], gait.ahead(_LOOK_AHEAD)
         if any(math.dist(at, (x, y)) < radius for x, y, radius in self._declared for at in (here, ahead)):
@@ -102,7 +103,7 @@ class Exits:
         depth = self._depth(ahead)
         if depth < 0 and self._depth(here) - depth > _OUTWARD * _LOOK_AHEAD:
             return True
-        return gait.speed > WALKING and any(
+        return any(
             min(math.dist(here, (x, y)), math.dist(ahead, (x, y))) < _DOOR_RADIUS
             and gait.velocity[0] * inward_x + gait.velocity[1] * inward_y < -_BACK_OUT * gait.speed
             for x, y, inward_x, inward_y in self._entrances

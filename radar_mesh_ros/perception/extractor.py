@@ -12,7 +12,7 @@ from ..core.pose import Pose
 from .cloud import as_points
 from .detection import Sweep
 from .exits import Exit, as_exits
-from .ignoring import as_capsules, without
+from .ignoring import as_capsules, discounted, outside
 from .methods import method_of
 from .model import Model
 from .monitors import Monitor
@@ -82,12 +82,15 @@ class Extractor:
         admitted, stamp = self.monitor.admit(as_points(points), stamp, pose)
         elapsed = self._advance(stamp)
         if capsules is not None:
-            admitted = without(admitted, capsules)
+            admitted = admitted.compress(outside(admitted[:, :3], capsules), 0)
         sweep = Sweep(admitted, pose, elapsed, self._odometer.velocity(pose, elapsed))
         if self._odometer.jump > _HARMLESS_JUMP:
             self._detector.forget()
             self.tracker.skip(0.0, self._odometer.jump)
-        tracks = self.tracker.update(self._detector.detect(sweep), elapsed, pose)
+        detections = self._detector.detect(sweep)
+        if capsules is not None:
+            detections = discounted(detections, capsules, pose)
+        tracks = self.tracker.update(detections, elapsed, pose)
         seen = [track for track in tracks if track.state == State.SEEN]
         self.monitor.observe(sweep, [track.centre for track in seen], [track.velocity for track in seen])
         return self._reflections(tracks, pose)

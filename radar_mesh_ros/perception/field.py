@@ -7,8 +7,10 @@ from typing import Protocol
 from ..core.grid import Grid
 from ..core.pose import Mount
 
-EDGE_BAND = 0.45
+_EDGE_BAND = 0.45
 """People fade before they reach a field's edge, by up to this much [m]."""
+_ON_OUTLINE = 0.12
+"""[m]."""
 _NEAR = 1.2
 """Whatever lies within this distance along the floor is the near side, and no edge [m]."""
 _TORSO = 1.0
@@ -108,10 +110,14 @@ class Coverage:
         """Whether a place is on the near side, where people vanish because they are close."""
         return math.hypot(x, y) < _NEAR
 
+    def is_on_outline(self, x: float, y: float) -> bool:
+        """Whether a place is where the detections of somebody who walks out of the field come to a halt."""
+        return self._field.margin(x, y) < _ON_OUTLINE
+
     def depth(self, x: float, y: float, mount: Mount) -> float:
         """How far inside the band of the nearest edge a place lies [m]; negative in the band and beyond."""
         field, distance = self._field, math.hypot(x, y)
-        depth = min(field.margin(x, y) - EDGE_BAND, self._range(mount) - distance)
+        depth = min(field.margin(x, y) - _EDGE_BAND, self._range(mount) - distance)
         if mount.pitch < _STEEP:
             angle = max(field.least_angle, self._widest - _WIDER)
             depth = min(depth, (angle - _sideways(x, y, mount)) * distance)

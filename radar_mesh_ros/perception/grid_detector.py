@@ -11,8 +11,10 @@ from ..core.pose import Mount, Pose
 from .cloud import Cloud, clean
 from .design import Design
 from .detection import DETECTION_FLOOR, MAX_DETECTIONS, Detection, Sweep
+from .glare import Glare
 from .model import Model
 from .monitors.radars import RADARS
+from .placement import from_floor, to_floor
 from .roi import local_index, roi_volume
 from .runtime import Runtime
 from .views import RoomViews
@@ -63,7 +65,7 @@ class PointSegments:
         """See `Segments`."""
         confidence = confidences.take(region.flat)
         kept = (confidence > design.cutoff).nonzero()[0]
-        return np.vstack([cloud.rows.take(region.inside.take(kept), 1), confidence.take(kept)])
+        return np.concatenate([cloud.rows.take(region.inside.take(kept), 1), confidence.take(kept)[None]])
 
 
 class VoxelSegments:
@@ -94,6 +96,9 @@ class GridDetector:
         self._localiser = model.network("localiser", runtime)
         self._segmenter = model.network("segmenter", runtime) if design.hre else None
         self._segments = segments
+        self._glare = Glare()
+        self._has_glare = RADARS[design.radar].faintest is not None
+        """Whether one bright echo can hide the rest, as it can where levels are shares of the peak."""
         self._pose = Pose(Mount(0.0))
         self._views = views(design, self._pose.mount)
         self._cloud = clean(np.zeros((0, 4), np.float32), self._pose.mount, design)
@@ -101,26 +106,30 @@ class GridDetector:
     def forget(self) -> None:
         """See `Detector`."""
         self._views.forget()
+        self._glare.forget()
 
     def detect(self, sweep: Sweep) -> list[Detection]:
         """See `Detector`."""
         if sweep.pose is not self._pose:
             self._views.move(self._pose, sweep.pose)
             self._pose = sweep.pose
-        self._cloud = clean(sweep.points, sweep.pose.mount, self._design)
+        points = self._glare.dimmed(sweep.points, sweep.pose)
+        self._cloud = clean(points, sweep.pose.mount, self._design)
         (heat,) = self._localiser(self._views(self._cloud, sweep.elapsed))
-        return self._peaks(heat.reshape(4, -1))
+        detections = self._peaks(heat.reshape(4, -1))
+        if self._has_glare:
+            self._glare.watch(self._cloud, points, detections, sweep)
+        return detections
 
     def _peaks(self, heat: Floats) -> list[Detection]:
         """Of (4, cell) log odds and pelvis positions [m, floor frame], likeliest first."""
-        pose, found = self._pose, list[tuple[float, float]]()
-        cos, sin = math.cos(pose.yaw), math.sin(pose.yaw)
+        found: list[tuple[float, float]] = []
         detections: list[Detection] = []
         for logit, x, y, z in sorted(heat[:, heat[0] > _FLOOR_LOGIT].T.tolist(), reverse=True):
             if all(math.dist((x, y), other) > _PEAK_SPACING for other in found):
                 found.append((x, y))
                 fresh = self._design.grid.count_near(self._cloud.voxels, x, y, _FRESH_RADIUS) > 1
-                centre = pose.x + cos * x - sin * y, pose.y + sin * x + cos * y, z
+                centre = *from_floor(self._pose, x, y), z
                 detections.append(Detection(centre, 1 / (1 + math.exp(-logit)), fresh))
                 if len(detections) == MAX_DETECTIONS:
                     break
@@ -131,8 +140,8 @@ class GridDetector:
         if not len(centres):
             return []
         design, cloud, pose = self._design, self._cloud, self._pose
-        on_floor = (centres - np.array([pose.x, pose.y, 0], np.float32)) @ pose.heading
-        anchors = design.grid.position(design.grid.nearest(on_floor.T)).T
+        voxels = [design.grid.voxel_at((*to_floor(pose, (x, y)), z)) for x, y, z in centres.tolist()]
+        anchors = np.array([design.grid.place_of(voxel) for voxel in voxels], np.float32)
         regions = [
             Region(corner, *roi_volume(cloud, corner)) for corner in map(design.grid.roi_corner, anchors)
         ]

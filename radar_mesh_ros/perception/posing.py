@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..core.arrays import Floats
 from ..core.body.model import BodyModel
 from ..core.body.person import Person, State
 from ..core.body.rotations import to_rotvec
-from ..core.body.skeleton import pose_body
+from ..core.body.skeleton import BETAS, pose_body
 from ..core.body.transfer import fit_betas, fit_pose
 from ..core.pose import Mount
 from .outputs import Estimate
@@ -27,6 +28,19 @@ class Poser:
     body: BodyModel
     radius_scale: float = 1.0
 
+    @cached_property
+    def _reshapings(self) -> dict[bool, tuple[Floats, Floats]]:
+        """The affine map of betas that gives the female or the male template the other's proportions."""
+        maps = {}
+        for male in (False, True):
+            source, target = self.trained_body.template(not male), self.trained_body.template(male)
+            shapes = np.eye(BETAS + 1, BETAS, -1, np.float32)
+            fitted = shapes
+            if source is not target:
+                fitted = np.array([fit_betas(source.rest_joints(shape), target) for shape in shapes])
+            maps[male] = fitted[1:] - fitted[0], fitted[0]
+        return maps
+
     def __call__(
         self,
         estimate: Estimate[Floats],
@@ -42,6 +56,11 @@ class Poser:
             estimate.betas.copy(),
             (0.5 + 0.5 * np.tanh(estimate.gender_logit[:, 0] / 2)).tolist(),
         )
+        for index, male in enumerate(males):
+            if male is not None and male != (genders[index] > 0.5):
+                genders[index] = 0.5 + math.copysign(_UNDECIDED, male - 0.5)
+                slopes, offset = self._reshapings[male]
+                betas[index] = betas[index] @ slopes + offset
         rel_rotmats, pelvis = estimate.rel_rotmats.copy(), mount.to_sensor(estimate.pelvis)
         rel_rotmats[:, 0] = mount.rotation.T @ rel_rotmats[:, 0]
         rest = np.array(
@@ -50,12 +69,6 @@ class Poser:
                 for gender, shape in zip(genders, betas, strict=True)
             ]
         )
-        for index, male in enumerate(males):
-            if male is not None and male != (genders[index] > 0.5):
-                genders[index] = 0.5 + math.copysign(_UNDECIDED, male - 0.5)
-                template = self.trained_body.template(genders[index])
-                betas[index] = fit_betas(rest[index], template)
-                rest[index] = template.rest_joints(betas[index])
         joints = pose_body(rel_rotmats, rest)[1] + pelvis[:, None]
         if self.body is not self.trained_body:
             for index, template in enumerate(map(self.body.template, genders)):

@@ -105,7 +105,7 @@ class Recoverer:
         bodies, states = self._network(inputs)
         memory = np.frombuffer(bytearray().join(history.steadied for history in histories), MEMORY)
         for index, history in enumerate(histories):
-            if history.last and history.last[1] is not pose:
+            if history.last and history.last[1] is not pose and history.last[1] != pose:
                 carry_over(memory[index], history.last[1], pose)
         estimate = Estimate.unpack(bodies)
         if self._smoothing:

@@ -7,6 +7,7 @@ from ..core.grid import ROI_SHAPE, Grid
 from ..core.pose import Mount, Pose
 from .cloud import Cloud, to_voxels
 from .design import Design
+from .placement import from_floor, to_floor
 from .reflection import CONFIDENCE, CONTEXT, LEVEL, VELOCITY, XYZ, Reflection
 from .views import brightest
 
@@ -38,7 +39,7 @@ def local_index(flat: Ints) -> Ints:
 def crop(voxels: Ints, corner: Ints) -> tuple[Ints, Ints]:
     """Which of (3, point) int32 grid indices lie in an RoI, and their places in its flat volume."""
     local = voxels - corner[:, None]
-    inside = np.flatnonzero((local.view(np.uint32) < _LIMITS).all(0))
+    inside = (local.view(np.uint32) < _LIMITS).all(0).nonzero()[0]
     return inside, flat_index(local).take(inside)
 
 
@@ -50,7 +51,8 @@ def roi_volume(cloud: Cloud, corner: Ints) -> tuple[Floats, Ints, Ints]:
 
 def roi_origin(grid: Grid, corner: Ints) -> Floats:
     """(3,) the middle of an RoI's lowest layer [m, floor frame]. Stage 2 works relative to it."""
-    return grid.position(corner[:, None] + (_LIMITS - 1) * [[0.5], [0.5], [0]])[:, 0]
+    x, y, z = corner.tolist()
+    return np.array(grid.place_of((x + (ROI_SHAPE[0] - 1) / 2, y + (ROI_SHAPE[1] - 1) / 2, z)), np.float32)
 
 
 def farthest_first(xyz: Floats, count: int = CENTROIDS) -> Ints:
@@ -81,7 +83,9 @@ class GridDescriber:
         corner = design.grid.roi_corner(mount.to_floor(reflection.anchor))
         origin = roi_origin(design.grid, corner)
         motion = self._motion(reflection.age_ms, origin, pose)
-        inputs: dict[str, Floats] = {"context": np.array([*origin, mount.height, *motion], np.float32)}
+        inputs: dict[str, Floats] = {
+            "context": np.array([*origin.tolist(), mount.height, *motion], np.float32)
+        }
         if design.reads_volume:
             inside, flat = crop(to_voxels(rows[XYZ], mount, design), corner)
             inputs["volume"] = brightest(VOLUME_SHAPE, flat, self._weights(rows).take(inside))
@@ -96,10 +100,9 @@ class GridDescriber:
             return [0.0, 0.0, 0.0]
         _, before, pose_before = last
         if pose_before is not pose:
-            before = pose.mount.to_floor(
-                pose.to_sensor(pose_before.to_world(pose_before.mount.to_sensor(before)))
-            )
-        return [pause / 1000, *(origin - before)[:2]]
+            x, y, z = before.tolist()
+            before = np.array([*to_floor(pose, from_floor(pose_before, x, y)), z], np.float32)
+        return [pause / 1000, *(origin - before).tolist()[:2]]
 
     def _weights(self, rows: Floats) -> Floats:
         """(point,) how much each point says about the person."""

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ..core.arrays import Floats, Records
-from ..core.body.rotations import blend
 from ..core.body.skeleton import BETAS, JOINTS
 from ..core.pose import Pose
 from .outputs import Estimate
@@ -13,6 +12,10 @@ _SHAPE_FRAMES = 200
 _CHANGE_OF_MIND = 0.4
 """Log odds by which the other gender must lead before the shape is read as theirs."""
 _STEADYING_SECONDS = 0.07
+_PELVIS_INERTIA = 0.6
+"""The share of that steadying which the pelvis gets."""
+_LEAST_LOGIT = 0.01
+"""Keeps the gender on its side of even odds."""
 _BRISK_TURN = 0.8
 """A joint that turns about this far in one frame is followed at once [rad]."""
 
@@ -30,11 +33,26 @@ MEMORY = np.dtype(
 
 def carry_over(memory: np.void, before: Pose, after: Pose) -> None:
     """Move one track's record of type `MEMORY` from one pose's floor frame to another's."""
-    if (before.x, before.y, before.yaw) != (after.x, after.y, after.yaw):
-        turn = after.heading.T @ before.heading
-        memory["rel_rotmats"][0] = turn @ memory["rel_rotmats"][0]
-        memory["pelvis"] = memory["pelvis"] @ turn.T
-        memory["pelvis"][0] += np.array([before.x - after.x, before.y - after.y, 0]) @ after.heading
+    turn = after.heading.T @ before.heading
+    memory["rel_rotmats"][0] = turn @ memory["rel_rotmats"][0]
+    memory["pelvis"] = memory["pelvis"] @ turn.T
+    memory["pelvis"][0] += np.array([before.x - after.x, before.y - after.y, 0]) @ after.heading
+
+
+def _steadied(new: Floats, old: Floats, inertia: Floats) -> Floats:
+    """(person, 22, 3, 3) rotations, turned back from `new` by up to a (person, 1) share of the way to `old`.
+
+    Starting from the new ones keeps rounding errors from piling up. Only small turns are damped, so
+    Rodrigues' formula can take the axis from the skew part, which is far quicker than a general blend.
+    """
+    change = (new - old).reshape(-1, JOINTS, 9)
+    chord = np.minimum(np.sqrt(np.einsum("pjk,pjk->pj", change, change) / 2 + 1e-12), _BRISK_TURN)
+    angle = 2 * np.arcsin(chord / 2)
+    back = (angle * (1 - chord / _BRISK_TURN) * inertia)[..., None, None]
+    turn = new.swapaxes(2, 3) @ old
+    cross = (turn - turn.swapaxes(2, 3)) / (2 * np.sin(angle))[..., None, None]
+    steadied: Floats = new + new @ (np.sin(back) * cross + (1 - np.cos(back)) * (cross @ cross))
+    return steadied
 
 
 def smooth(estimate: Estimate[Floats], memory: Records, elapsed: Floats) -> Estimate[Floats]:
@@ -53,14 +71,11 @@ def smooth(estimate: Estimate[Floats], memory: Records, elapsed: Floats) -> Esti
     np.copysign(1, logit + _CHANGE_OF_MIND * sign, out=sign)
 
     inertia = np.exp(elapsed / -_STEADYING_SECONDS) * (elapsed > 0)
-    change = (estimate.rel_rotmats - last_rotmats).reshape(-1, JOINTS, 9)
-    calm = np.maximum(1 - np.sqrt((change * change).sum(2) / (2 * _BRISK_TURN**2)), 0)
-    # From the new rotation back towards the old, so that rounding errors do not pile up.
-    last_rotmats[:] = rel_rotmats = blend(estimate.rel_rotmats, last_rotmats, inertia * calm)
+    last_rotmats[:] = rel_rotmats = _steadied(estimate.rel_rotmats, last_rotmats, inertia)
     expected = last[:, 0] + (last[:, 1] + estimate.velocity) * (elapsed / 2)
-    pelvis = estimate.pelvis + (expected - estimate.pelvis) * (0.6 * inertia)
+    pelvis = estimate.pelvis + (expected - estimate.pelvis) * (_PELVIS_INERTIA * inertia)
     last[:, 0], last[:, 1] = pelvis, estimate.velocity
-    gender_logit = sign * np.maximum(sign * logit, 0.01)
+    gender_logit = sign * np.maximum(sign * logit, _LEAST_LOGIT)
     return Estimate(
         rel_rotmats, pelvis, shape[:, :BETAS].copy(), gender_logit, estimate.velocity, estimate.log_radius
     )

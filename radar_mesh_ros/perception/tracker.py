@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..core.pose import Pose
 from .absence import PACE, Absence
-from .association import associate, credit
+from .association import associate, credit, hungarian
 from .detection import Detection, Place
 from .exits import Exit, Exits
 from .field import Field
@@ -29,9 +29,9 @@ _SAME_PLACE = 0.3
 """Two upright people cannot be closer than this [m]."""
 _OWN_PLACE = 0.7
 """Whatever turns up this near a held person is no furniture, and no newcomer [m]."""
-_SETTLING_SECONDS = 0.8
+_SETTLING_SECONDS = 0.4
 """Whoever appears this soon after frames begin was there already."""
-_STRIDING = 0.6
+_STRIDING = 0.42
 """A newcomer whose first steps are this fast was walking already, and did not just get up [m/s]."""
 _SURVEY_FRAMES = 4
 """What changes slowly is looked at in one of so many frames."""
@@ -49,7 +49,9 @@ class Tracker:
     """
 
     def __init__(self, field: Field, sees_furniture: bool = True, exits: Sequence[Exit] = ()) -> None:
-        self._exits, self._sees_furniture = Exits(field, exits), sees_furniture
+        hungarian()  # Now, rather than in the first crowded frame.
+        self._exits = Exits(field, exits)
+        self._sees_furniture = sees_furniture
         self._active: list[Track] = []
         """Seen people and candidates."""
         self._held: list[Track] = []

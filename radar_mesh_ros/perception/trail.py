@@ -9,9 +9,9 @@ from .detection import Place
 
 WALKING = 0.45
 """Faster than this is a walk [m/s]."""
-_KEPT_SECONDS = 2.0
+_KEPT_SECONDS = 2.5
 _SPEED_SECONDS = 0.5
-_LAST_STEP_SECONDS = 0.3
+_STRIDE_SECONDS, _LAST_STEP_SECONDS = 0.7, 0.35
 LOW = 0.55
 """A pelvis under this height is not walking [m]."""
 _SINKING = 0.22
@@ -27,9 +27,11 @@ class Gait:
 
     place: Place
     velocity: Velocity
-    """Over the last half second."""
+    """Over the last stride."""
     last_speed: float
     """Over the last step, which shows a stop sooner and is noisier [m/s]."""
+    travel: float
+    """How far they had come in the last seconds [m]."""
     down: bool
     """Whether they were low, or on their way down."""
 
@@ -67,7 +69,8 @@ class Trail:
         height = fmean(z for *_, z in self._since(end - _LAST_STEP_SECONDS / 2))
         down = height < max(LOW, median(z for *_, z in self._steps) - _SINKING)
         last_speed = math.hypot(*self._slope(end - _LAST_STEP_SECONDS))
-        return Gait((x, y, height), self._slope(end - _SPEED_SECONDS), last_speed, down)
+        travel = math.dist((x, y), self._steps[0][1:3])
+        return Gait((x, y, height), self._slope(end - _STRIDE_SECONDS), last_speed, travel, down)
 
     def _since(self, start: float) -> list[tuple[float, float, float, float]]:
         """The steps from a time on, and at least two if there are so many."""

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.sparse import csr_matrix
 
 from ..core.arrays import Floats, Ints
 from ..core.grid import Grid
@@ -106,10 +105,11 @@ class FadingSlices(RoomViews):
         self._height[:] = after.mount.height
         if self._started and (before.x, before.y, before.yaw) != (after.x, after.y, after.yaw):
             flat = self._images.reshape(IMAGES * BANDS, -1)
-            flat[:] = (self._resampling(before, after) @ flat.T).T
+            indices, weights = self._sources(before, after)
+            flat[:] = np.einsum("icp,cp->ip", flat.take(indices, 1), weights)
 
-    def _resampling(self, before: Pose, after: Pose) -> csr_matrix:
-        """(pixel after, pixel before) bilinear weights that keep the images still over the floor."""
+    def _sources(self, before: Pose, after: Pose) -> tuple[Ints, Floats]:
+        """(corner, pixel) the earlier pixels that each one now covers, and their bilinear weights."""
         turn = (before.heading.T @ after.heading)[:2, :2]
         shift = (np.array([after.x - before.x, after.y - before.y, 0], np.float32) @ before.heading)[:2, None]
         places = turn @ self._pixels + shift
@@ -119,9 +119,7 @@ class FadingSlices(RoomViews):
         shares = 1 - np.abs((sources - lowest)[:, None] - _CORNERS.astype(np.float32))
         rows, columns = self._images.shape[2:]
         inside = (corners[0].view(np.uint32) < rows) & (corners[1].view(np.uint32) < columns)
-        weights, indices = shares[0] * shares[1] * inside, (corners[0] * columns + corners[1]) * inside
-        starts = np.arange(0, weights.size + 1, len(weights))
-        return csr_matrix((weights.T.ravel(), indices.T.ravel(), starts), (rows * columns, rows * columns))
+        return (corners[0] * columns + corners[1]) * inside, shares[0] * shares[1] * inside
 
     def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
         """See `RoomViews`."""
