@@ -27,12 +27,13 @@ from radar_mesh_ros.lab.methods.paper.method import PaperRecipe
 from radar_mesh_ros.lab.parallel import parallel_map
 from radar_mesh_ros.lab.scoring.truth import mirrored
 from radar_mesh_ros.lab.training.curves import DivergedError
+from radar_mesh_ros.lab.training.loading import blocks
 from radar_mesh_ros.lab.training.losses import forward_kinematics
 from radar_mesh_ros.lab.training.muon import Muon
 from radar_mesh_ros.lab.training.plan import Plan
 from radar_mesh_ros.lab.training.run import Run
 from radar_mesh_ros.lab.training.stepping import Objective, Stepper
-from radar_mesh_ros.lab.training.task import Corpus, Job, on_device
+from radar_mesh_ros.lab.training.task import Corpus, Job, Sparse, on_device
 from radar_mesh_ros.lab.training.team import Team
 from radar_mesh_ros.lab.training.trainer import Trainer, load_checkpoint
 from radar_mesh_ros.perception.design import Design
@@ -321,6 +322,23 @@ def test_fine_tuning_needs_no_validation_split_and_then_keeps_the_radius(dataset
     assert main(command) == 0
     saved = json.loads((tmp_path / "run" / "run.json").read_text())
     assert saved["manifest"]["radius_scale"] == Model("vayyar").manifest.radius_scale != 1
+
+
+def test_a_loader_hands_over_more_tensors_than_a_process_may_open_files():
+    def batches(corpus, size, rng):
+        for _ in range(400):
+            volume = Sparse.of([(np.uint16([1]), rng.random(1, np.float32))], (1,), (3,))
+            yield {
+                "flag": torch.tensor(True),
+                "half": torch.tensor(rng.random((3, 5))).half().T,
+                "volume": volume,
+            }
+
+    job = Job(SimpleNamespace(batches=batches), None, None)
+    here, there = (next(blocks(job, 1, 0, replace(ALONE, workers=count), range(1))) for count in (0, 1))
+    assert here.seed == there.seed
+    for ours, theirs in zip(here.batches, there.batches, strict=True):
+        torch.testing.assert_close(on_device(ours, "cpu"), on_device(theirs, "cpu"), rtol=0, atol=0)
 
 
 def test_work_is_spread_over_processes_and_comes_back_in_order():

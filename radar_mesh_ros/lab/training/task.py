@@ -36,10 +36,6 @@ class Sparse:
         flat += np.concatenate(places)
         return cls(torch.from_numpy(flat), torch.from_numpy(np.concatenate(values)), (*leading, *each))
 
-    def pin_memory(self) -> "Sparse":
-        """In memory that a GPU can fetch by itself. torch's loader calls this."""
-        return Sparse(self.places.pin_memory(), self.values.pin_memory(), self.shape)
-
     def to(self, device: torch.device | str, non_blocking: bool = False) -> Tensor:
         """The dense float32 tensor."""
         places, values = (each.to(device, non_blocking=non_blocking) for each in (self.places, self.values))

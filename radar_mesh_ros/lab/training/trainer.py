@@ -12,14 +12,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from ...core.errors import ModelError
 from ...core.files import replacing
-from ..parallel import prepare_to_fork, use_one_thread
 from .curves import VALIDATIONS, DivergedError, curve_path, has_diverged, total_losses
+from .loading import blocks
 from .recipes import Recipe
 from .stepping import Losses, Objective, Stepper
 from .task import Job, Loaded, on_device
@@ -39,20 +38,6 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
             f"{path} is missing or damaged. Delete it if it is there, and rerun `radar-mesh train`."
         ) from error
     return checkpoint
-
-
-@dataclass
-class _Blocks(Dataset[Any]):
-    """By its number, a seed for torch and one process's share of a block of batches."""
-
-    job: Job
-    size: int
-    seed: int
-    rank: int
-
-    def __getitem__(self, block: int) -> tuple[int, list[Loaded]]:
-        rng = np.random.default_rng([self.seed, block, self.rank])
-        return int(rng.integers(2**31)), list(self.job.task.batches(self.job.training, self.size, rng))
 
 
 def _means(terms: Iterable[Losses]) -> dict[str, float]:
@@ -137,24 +122,6 @@ class Trainer:
             )
         self.network.eval().load_state_dict(saved["network"])
 
-    def _blocks(self, first: int) -> Iterable[tuple[int, list[Loaded]]]:
-        job, team = self._job, self.team
-        blocks = _Blocks(job, self._share, self.seed, team.rank)
-        numbers = range(first, first + self.recipe.steps)
-        if not (job.needs_loaders and team.workers):
-            return (blocks[number] for number in numbers)
-        prepare_to_fork()
-        return DataLoader(
-            blocks,
-            batch_size=None,
-            sampler=numbers,
-            num_workers=team.workers,
-            prefetch_factor=1,
-            pin_memory=team.device.type == "cuda",
-            multiprocessing_context="fork",
-            worker_init_fn=lambda _: use_one_thread(),
-        )
-
     def _train(self, stepper: Stepper, progress: dict[str, Any]) -> None:
         team, steps, name = self.team, self.recipe.steps, self.checkpoint.stem
         board = team.leads and SummaryWriter(
@@ -162,8 +129,9 @@ class Trainer:
         )
         saved_at = time.monotonic()
         recent: list[Losses] = []
+        numbers = range(progress["block"], progress["block"] + steps)
         with tqdm(desc=name, total=steps, initial=progress["step"], unit="step", disable=not board) as bar:
-            for seed, batches in self._blocks(progress["block"]):
+            for seed, batches in blocks(self._job, self._share, self.seed, team, numbers):
                 torch.manual_seed(seed)
                 self.network.train()
                 before = progress["step"]
