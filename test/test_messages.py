@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from radar_mesh_ros import people_from_message
 from radar_mesh_ros.core.body.person import RECORD, to_records
 from radar_mesh_ros.core.errors import FrameError, ModelError, SettingError
+from radar_mesh_ros.core.pose import Mount, Pose
 from radar_mesh_ros.io.messages.clouds import axes_matrix, cloud_arguments, describe_fields, radar_points
 from radar_mesh_ros.io.messages.reflections import read_reflections, reflection_records
 from radar_mesh_ros.perception.extractor import Extractor
@@ -99,11 +101,25 @@ def reflections(scene, frames):
 
 
 def test_reflections_survive_the_message(scene, reflections):
-    (received,), pose = read_reflections(message(reflection_records(reflections, scene.pose(0))))
-    assert pose == scene.pose(0)
+    sent = Pose(Mount(1.5, 0.25, -0.5), 12.5, -3, 2)
+    reflections = [replace(reflections[0], reach=1.25)]
+    (received,), pose = read_reflections(message(reflection_records(reflections, sent)))
+    assert pose == sent
     assert received.rows.shape[1] > 300
     for name, value in vars(reflections[0]).items():
         np.testing.assert_allclose(getattr(received, name), value, rtol=1e-6)
+
+
+def test_reflections_recorded_by_0_2_0_still_read():
+    floats = [(name, "<f4") for name in ("x", "y", "z", "intensity", "velocity", "confidence")]
+    rest = [("id", "<u4"), ("age_ms", "<u4"), ("mount_height", "<f4"), ("mount_pitch", "<f4")]
+    layout = np.dtype([*floats, *rest, ("anchor", "u1"), ("state", "u1")], align=True)
+    anchor = (3, 1, -0.5, 0, np.nan, 0.75, 7, 900, 1.5, 0.25, 1, 0)
+    point = (3.125, 1, 0, 0.5, -1, 0.875, 7, 0, 0, 0, 0, 0)
+    (found,), pose = read_reflections(message(np.array([anchor, point], layout)))
+    assert pose == Pose(Mount(1.5, 0.25))
+    assert (found.id, found.state, found.confidence, found.age_ms, found.reach) == (7, 0, 0.75, 900, 0)
+    assert (found.anchor.tolist(), found.rows.T.tolist()) == ([3, 1, -0.5], [list(point[:6])])
 
 
 @settings(max_examples=300)

@@ -61,7 +61,7 @@ def test_the_person_in_the_builtin_scene_is_followed(pipeline, scene, frames):
 def test_shape_settles_and_joints_do_not_lag(pipeline, scene, frames):
     people = [found[0] for found in play(pipeline, frames)[3:]]
     assert np.abs(np.diff([person.betas for person in people[100:]], axis=0)).max() < 0.03
-    assert len({person.gender > 0.5 for person in people[50:]}) == 1
+    assert len({person.gender > 0.5 for person in people}) == 1
     assert np.abs(np.diff([person.gender for person in people[100:]])).max() < 0.01
     ours, truth = np.array([person.joints for person in people]), scene.labels.joints[0, 3:]
     errors = [np.linalg.norm(ours[3:] - truth[3 - lag : len(truth) - lag], axis=2).mean() for lag in range(4)]

@@ -26,6 +26,8 @@ HELD_MARGIN = 0.15
 """Added to a held person's `joint_radius`, as they may shift unseen [m]."""
 _ELSEWHERE = 0.8
 """A held body that is further than this from its anchor is moved there [m]."""
+_SAME_ANCHOR = 0.01
+"""[m]."""
 
 
 @dataclass
@@ -43,8 +45,20 @@ class _History:
     """Their last body, and the pose whose sensor frame it is in."""
     male: bool | None = None
     """Which template they have, for good."""
-    reach: float = 0.0
-    """What the last body's radii already allow for being held [m]."""
+    held: bool = False
+    hold: tuple[Floats, tuple[Person, Pose]] | None = None
+    """The (3,) anchor [m, world] of their latest hold, and `last` as it was then."""
+
+    def begin_hold(self, anchor: Floats) -> None:
+        """Settle the body that is held at a (3,) anchor [m, world]."""
+        assert self.last is not None
+        if self.hold and math.dist(anchor, self.hold[0]) < _SAME_ANCHOR:
+            # What was seen meanwhile was a ghost, and the tracker has put the person back.
+            person, _ = self.last = self.hold[1]
+            self.watch = PostureWatch(person.posture, bool(person.fallen))
+        self.watch.lose()
+        self.last = _with_posture(self.last[0], self.watch), self.last[1]
+        self.held, self.hold = True, (anchor, self.last)
 
 
 class Recoverer:
@@ -79,7 +93,6 @@ class Recoverer:
             history = self._histories[person.id] = self._new_history()
             history.watch = PostureWatch(person.posture, bool(person.fallen))
             history.last, history.male = (replace(person, body=self.body), pose), person.gender > 0.5
-            history.reach = math.nan if person.state == State.HELD else 0.0
 
     def step(self, reflections: Sequence[Reflection], pose: Pose) -> list[Person]:
         """The people of one frame, in the order of their reflections."""
@@ -115,7 +128,7 @@ class Recoverer:
         for reflection, history, state, steadied, person in zip(
             reflections, histories, states, memory, people, strict=True
         ):
-            history.state, history.steadied, history.reach = state, steadied.tobytes(), 0.0
+            history.state, history.steadied, history.held = state, steadied.tobytes(), False
             if reflection.state == State.SEEN:
                 history.male = person.gender > 0.5 if self._smoothing else None
                 history.watch.see(person.joints, pose.mount, reflection.age_ms / 1000)
@@ -135,23 +148,22 @@ class Recoverer:
         return history
 
     def _reported(self, reflection: Reflection, history: _History, pose: Pose) -> Person:
+        if reflection.state == State.HELD and not history.held:
+            history.begin_hold(pose.to_world(reflection.anchor))
         assert history.last is not None
         person, then = history.last
         if reflection.state == State.SEEN:
             return person
-        history.watch.lose()
         if then != pose:
             person = person.transformed(np.linalg.solve(pose.matrix, then.matrix))
-        person = _with_posture(_near(person, reflection.anchor, pose), history.watch)
-        reach = HELD_MARGIN + reflection.reach
-        if math.isnan(history.reach):  # Restored while held, with the radii that it had then.
-            history.reach = reach
+        reach = np.float32(HELD_MARGIN + reflection.reach)
+        restored = person.state == State.HELD  # and so its radii have been grown already
         return replace(
-            person,
+            _near(person, reflection.anchor, pose),
             state=State.HELD,
             confidence=reflection.confidence,
             velocity=np.zeros(3, np.float32),
-            joint_radius=person.joint_radius + np.float32(max(reach - history.reach, 0)),
+            joint_radius=np.maximum(person.joint_radius, reach) if restored else person.joint_radius + reach,
         )
 
 

@@ -18,7 +18,7 @@ MEMORY_SECONDS = (0.3, 1.5)
 """Time constants of the two fading images that show what has moved and what has always been there."""
 IMAGES = 2 + len(MEMORY_SECONDS)
 """The frame itself, those two, and a fading image of how much each cell changes from frame to frame."""
-_RESTLESS_SECONDS = 0.7
+RESTLESS_SECONDS = 0.7
 _CORNERS = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.int32)[..., None]
 """(x and y, corner, 1) the four pixels around a place."""
 
@@ -129,7 +129,7 @@ class FadingSlices(RoomViews):
         flat = (np.minimum(z // 3, BANDS - 1) * (nx // 2) + (x >> 1)) * (ny // 2) + (y >> 1)
         frame = np.bincount(flat, cloud.levels, now.size).astype(np.float32).reshape(now.shape)
         if self._started:
-            _fade(restless, np.abs(frame - now), elapsed / _RESTLESS_SECONDS)
+            _fade(restless, np.abs(frame - now), elapsed / RESTLESS_SECONDS)
         now[:], self._started = frame, True
         for image, seconds in zip(memories, MEMORY_SECONDS, strict=True):
             _fade(image, now, elapsed / seconds)
