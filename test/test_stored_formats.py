@@ -37,6 +37,7 @@ from dataclasses import replace
 from pathlib import Path
 from radar_mesh_ros.baselines.run import BaselineRun
 from radar_mesh_ros.sources.scenes import load_scene, save_scene
+from radar_mesh_ros.perception.model import Model
 from radar_mesh_ros.training.plan import Plan
 from radar_mesh_ros.training.run import Run
 from radar_mesh_ros.training.team import Team
@@ -58,6 +59,7 @@ torch.save(torch.tensor(run.reporter(team.device)(scene)[-1][0].joints), "joints
 
 Run.start(Path("paper"), Plan("paper", data, "", {}, 64), team)
 
+Run.stage1 = lambda *_: Model("vayyar")  # which saves exporting it
 save = Trainer._save
 Trainer._save = lambda self, *rest: save(self, *rest) or (self.recipe.steps and sys.exit())  # as if killed
 Run.start(Path("run"), Plan("default", data, "", {"recovery": 16}, 16, stage1="vayyar"), team).train(team)
@@ -88,9 +90,10 @@ def second(tmp_path_factory):
     return folder
 
 
-def test_a_run_of_format_2_goes_on_with_its_weights_and_moments(second):
+def test_a_run_of_format_2_goes_on_with_its_weights_and_moments(second, monkeypatch):
     from radar_mesh_ros.lab.training.trainer import load_checkpoint
 
+    monkeypatch.setattr("radar_mesh_ros.lab.training.run.Run.stage1", lambda *_: Model("vayyar"))
     before = load_checkpoint(second / "run" / "recovery.pt")
     options = ["--stage1", "vayyar", "--steps", "recovery=16", "--batch", "16", "--device", "cpu"]
     assert main(["train", str(second / "set"), "-o", str(second / "run"), *options]) == 0

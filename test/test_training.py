@@ -312,7 +312,10 @@ def test_datasets_are_drawn_from_by_their_weights():
     assert np.mean([corpus.draw(rng) for _ in range(2000)]) == pytest.approx(0.25, abs=0.03)
 
 
-def test_fine_tuning_needs_no_validation_split_and_then_keeps_the_radius(dataset, tmp_path, capsys):
+def test_fine_tuning_needs_no_validation_split_and_then_keeps_the_radius(
+    dataset, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(Run, "stage1", lambda *_: Model("vayyar"))
     (tmp_path / "set").mkdir()
     (tmp_path / "set" / "train").symlink_to(dataset / "train")
     command = ["train", str(tmp_path / "set"), "-o", str(tmp_path / "run"), "--device", "cpu"]

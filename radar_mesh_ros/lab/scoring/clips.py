@@ -65,6 +65,11 @@ class ClipTally:
         return figures
 
 
+def _unlabelled(clip: Clip, mount: Mount) -> Scene:
+    nobody = Labels(np.zeros((0, len(clip.stamps), JOINTS, 3), np.float32))
+    return Scene.of(clip.stamps, clip.frames, mount, nobody, {})
+
+
 def _classic_places(clip: Clip, mount: Mount) -> list[Floats]:
     """Each frame's (person, 2) places by the classic tracker [m, floor frame]."""
     room = usual_room(mount)
@@ -104,8 +109,7 @@ def _count_limbs(tally: ClipTally, limbs: Floats, bodies: Floats) -> None:
 
 def score_clip(reporter: Reporter, clip: Clip, mount: Mount, people: int | None = None) -> ClipTally:
     """Count one clip by its `path` and `limbs`. Without a path, `people` says how many are there."""
-    nobody = Labels(np.zeros((0, len(clip.stamps), JOINTS, 3), np.float32))
-    reports = reporter(Scene.of(clip.stamps, clip.frames, mount, nobody, {}))
+    reports = reporter(_unlabelled(clip, mount))
     classic, stamps = _classic_places(clip, mount), clip.stamps
     counted = (stamps >= stamps[0] + SETTLING_SECONDS) & (True if clip.scored is None else clip.scored)
     velocities = None
@@ -140,9 +144,12 @@ def score_clip(reporter: Reporter, clip: Clip, mount: Mount, people: int | None 
 
 def with_hindsight(clip: Clip, mount: Mount) -> Clip:
     """A clip of one person walking about, with a path that is computed from all its moving points."""
-    from ..datasets.hindsight import hindsight_path
+    from ..datasets.hindsight import hindsight_paths
 
-    path, scored = hindsight_path(clip.stamps, clip.frames, mount)
+    (path,) = hindsight_paths(_unlabelled(clip, mount))
+    scored = np.isfinite(path).all(1)
+    if scored.any():  # The gaps are bridged only so that the path can be smoothed.
+        path = np.column_stack([np.interp(clip.stamps, clip.stamps[scored], axis) for axis in path[scored].T])
     return replace(clip, path=path, scored=scored, about={"walking": True} | clip.about)
 
 

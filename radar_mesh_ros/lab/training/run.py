@@ -15,6 +15,7 @@ from ...core.files import replacing
 from ...perception.model import Manifest, Model
 from ..datasets.dataset import Dataset, open_datasets
 from ..methods.assembly import load_networks, method_of
+from ..methods.default.endless.method import endless_method
 from ..methods.method import STAGE_1, Materials
 from .onnx_export import write_model
 from .plan import Plan, describe
@@ -34,7 +35,8 @@ class Run:
 
     def __init__(self, folder: Path, plan: Plan, manifest: Manifest, version: int = FORMAT) -> None:
         self.folder, self.plan, self.manifest, self.version = folder, plan, manifest, version
-        self.method = method_of(manifest.design, plan.baseline, in_format_2=version < 3)
+        usual = method_of(manifest.design, plan.baseline, in_format_2=version < 3)
+        self.method = endless_method(manifest.design, plan) or usual
         self.body = load_body(plan.body_model)
 
     @classmethod

@@ -22,7 +22,7 @@ _NEAR_PELVIS = 0.45
 _FRAMES_PER_SCENE = 4
 _FRAMES_PER_COSTLY_SCENE = 20
 _CROPS_PER_PERSON = 2
-_BLUR_PER_METRE = 0.07
+BLUR_PER_METRE = 0.07
 """How a radar's blur grows with range."""
 
 
@@ -62,7 +62,7 @@ class Ownership(SampledTask):
         places = self.design.grid.position(np.stack([2 * x + 0.5, 2 * y + 0.5, z]) + corner[:, None]).T
         gaps = np.array([cdist(places, surface, "sqeuclidean").min(1) for surface in surfaces]) ** 0.5
         nearest_blur = 0.2 if self.design.radar == "tensor" else 0.3
-        blur = nearest_blur + _BLUR_PER_METRE * np.linalg.norm(places[:, :2], axis=1)
+        blur = nearest_blur + BLUR_PER_METRE * np.linalg.norm(places[:, :2], axis=1)
         label = np.full((*pairs.shape[:2], pairs.shape[2] // 2), -1, np.float32)
         label[z, x, y] = (gaps.argmin(0) == person) & (gaps[person] < blur)
         return label

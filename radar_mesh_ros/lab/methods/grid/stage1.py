@@ -32,9 +32,9 @@ _CLEAR_OF_PELVIS = 0.35
 _BLOCK_BATCHES = 32
 _BARREN_SCENES = 200
 _EXCERPT_FRAMES = 96
-_UNSEEN_SECONDS = 0.6
+UNSEEN_SECONDS = 0.6
 """A person with no points for this long is no longer to be detected: holding them is the tracker's job."""
-_BODY_RADIUS = 0.45
+BODY_RADIUS = 0.45
 """Points this near a pelvis, along the floor, show that its person reflects [m]."""
 _CROP_SPREAD = 0.07
 """Of an RoI's centre around the true pelvis [m]."""
@@ -100,11 +100,11 @@ class Localisation(SampledTask):
                 views.move(scene.pose(frame - 1), scene.pose(frame))
             inputs = views(cloud, periods[frame])
             for person, (x, y, _) in enumerate(pelvises[:, frame].tolist()):
-                if grid.count_near(cloud.voxels, x, y, _BODY_RADIUS) >= enough:
+                if grid.count_near(cloud.voxels, x, y, BODY_RADIUS) >= enough:
                     last_points[person] = scene.stamps[frame]
             # The first frames, which have no history, are rare and so are taken more often.
             if rng.random() < (0.8 if thrifty or frame - start < 3 else 0.3):
-                seen = pelvises[scene.stamps[frame] - last_points < _UNSEEN_SECONDS, frame]
+                seen = pelvises[scene.stamps[frame] - last_points < UNSEEN_SECONDS, frame]
                 seen = np.vstack([seen, _NOWHERE])
                 distances = np.linalg.norm(cells - seen[:, :2, None, None], axis=1)
                 targets = {
