@@ -11,9 +11,11 @@ from .baselines.method import BASELINES
 from .default.method import DefaultMethod
 from .method import Method
 from .paper.method import PaperMethod
+from .sparse.method import SparseMethod
 
 _METHODS: dict[tuple[str, str], type[Method]] = {
     ("default", "grid"): DefaultMethod,
+    ("default", "sparse"): SparseMethod,
     ("paper", "grid"): PaperMethod,
 }
 """By preset and architecture."""

@@ -44,7 +44,7 @@ class SparseDescriber:
         self._recent: list[tuple[float, ...]] = []
 
     def __call__(self, reflection: Reflection, pose: Pose) -> dict[str, Floats]:
-        """`context` as in `TRACK_CONTEXT`, and (`TOP_POINTS`, `POINT_FEATURES`) `points`, padded with zeros."""
+        """`context` as in `TRACK_CONTEXT`, and (`TOP_POINTS`, `POINT_FEATURES`) `points`, zero-padded."""
         anchor = pose.to_world(reflection.anchor)[:2].tolist()
         self._recent = [
             *self._recent[-1:],

@@ -10,14 +10,14 @@ from .settings import Firmware
 
 _NOISE = 0.28
 """The receiver's noise amplitude: the threshold is 11 dB above it."""
-_RANGE_LEAKAGE = 0.45
-"""A range bin's amplitude in each of its neighbours, under the range FFT's window."""
 _MOST_RANGE_BINS = 64
 _BASELINES = np.array([2 * np.pi, np.pi], np.float32)
 """Phase for each unit of sine across the array [rad], in azimuth and elevation."""
 _MEAN_DECAY = 1.65
 """A tone's mean over the chirps falls as exp(-_MEAN_DECAY * bins^2)."""
-_DOPPLER_TAPS = np.array([-1, 0, 1], np.float32)[:, None, None]
+_NOTHING = 30
+"""Exponents are capped here, as denormal numbers are slow to compute with."""
+_DOPPLER_TAPS = np.array([-2, -1, 0, 1, 2], np.float32)[:, None, None]
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,13 @@ class Echo:
     amplitudes: Floats
     """(frame, scatterer) over the detection threshold."""
     owner: int
+
+
+def _window(bins: Floats, firmware: Firmware) -> Floats:
+    """The Doppler FFT's response so many bins from a tone."""
+    squares = bins * bins
+    peak = np.exp(-np.minimum(np.float32(firmware.window_decay) * squares, _NOTHING))
+    return peak + np.float32(firmware.doppler_sidelobes) * (1 / (1 + squares) - peak)
 
 
 def _peaks(power: Floats, axis: int) -> Bools:
@@ -53,10 +60,9 @@ def range_doppler(echo: Echo, firmware: Firmware, rng: np.random.Generator) -> H
 
     tone = echo.velocities / np.float32(firmware.doppler_bin)
     taps = np.rint(tone) + _DOPPLER_TAPS
-    decay = np.float32(firmware.window_decay)
-    response = np.exp(-decay * (tone - taps) ** 2)
+    response = _window(tone - taps, firmware)
     if firmware.clutter_removal:
-        response -= np.exp(-np.minimum(_MEAN_DECAY * tone**2 + decay * taps**2, 30))
+        response -= np.exp(-np.minimum(_MEAN_DECAY * tone**2, _NOTHING)) * _window(taps, firmware)
     response *= echo.amplitudes
     cells = ((np.arange(frames)[:, None] * shape[1] + rows) * bins + taps.astype(np.int32) % bins).ravel()
 
@@ -69,8 +75,8 @@ def range_doppler(echo: Echo, firmware: Firmware, rng: np.random.Generator) -> H
         antenna.real = np.bincount(cells, (response * np.cos(phase)).ravel(), len(antenna))
         antenna.imag = np.bincount(cells, (response * np.sin(phase)).ravel(), len(antenna))
 
-    field = antennas[0].copy()
-    field[bins:-bins] += _RANGE_LEAKAGE * (antennas[0, : -2 * bins] + antennas[0, 2 * bins :])
+    field, leakage = antennas[0].copy(), firmware.range_leakage
+    field[bins:-bins] += leakage * (antennas[0, : -2 * bins] + antennas[0, 2 * bins :])
     power = (field.real**2 + field.imag**2).reshape(shape)
     threshold = np.maximum(power.max((1, 2), keepdims=True) * firmware.dynamic_range**2, 1)
     detected = power > threshold
@@ -84,7 +90,7 @@ def range_doppler(echo: Echo, firmware: Firmware, rng: np.random.Generator) -> H
     found = np.flatnonzero(detected)
 
     frame, row, doppler = np.unravel_index(found, shape)
-    beside = antennas[1:, found] + _RANGE_LEAKAGE * (antennas[1:, found - bins] + antennas[1:, found + bins])
+    beside = antennas[1:, found] + leakage * (antennas[1:, found - bins] + antennas[1:, found + bins])
     sines = middle[frame] + np.angle(beside * field[found].conj()).T / _BASELINES
     xyz = from_polar((first[frame] + row) * firmware.range_bin, sines)
     velocities = ((doppler + bins // 2) % bins - bins // 2) * firmware.doppler_bin

@@ -25,7 +25,7 @@ _LEGS = [JOINT[f"{side}_{name}"] for side in ("left", "right") for name in ("hip
 
 @cache
 def _patches(template: Template) -> tuple[Ints, Floats, Floats]:
-    """Of the light skin's vertices: the body joint that each follows, its normal, and its share of the area."""
+    """Of each light-skin vertex: the body joint that it follows, its normal, and its share of the area."""
     skin = template.light_skin
     carriers = list(range(JOINTS))
     for parent in FULL_PARENTS[JOINTS:]:
@@ -47,7 +47,9 @@ class Antennas:
     def _echo(self, xyz: Floats, ranges: Floats, velocities: Floats, amplitudes: Floats, owner: int) -> Echo:
         """From (frame, scatterer, 3) sensor-frame positions, and amplitudes whose squares sum to about 1."""
         sines = xyz[..., 1:] / ranges[..., None]
-        off_axis = (sines * sines) @ (1 / np.square(self.firmware.beam_widths, dtype=np.float32))
+        off_axis = (sines - np.array([0, self.firmware.beam_tilt], np.float32)) ** 2 @ (
+            1 / np.square(self.firmware.beam_widths, dtype=np.float32)
+        )
         spreading = np.float32(self.firmware.falloff) * np.log(
             np.maximum(ranges, 0.5) / np.float32(self.focus)
         )
@@ -55,7 +57,7 @@ class Antennas:
         return Echo(ranges, sines, velocities, amplitudes * beam * np.float32(self.firmware.gain), owner)
 
     def body(self, actor: Actor, owner: int, others: Sequence[Floats], rng: np.random.Generator) -> Echo:
-        """Patches of skin, brightest where they face the radar. `others` are (frame, 3) sensor-frame pelvises."""
+        """Patches of skin, brightest where they face the radar, behind (frame, 3) sensor-frame `others`."""
         stamps, skin = self.trajectory.stamps, actor.template.light_skin
         carriers, normals, areas = _patches(actor.template)
         chosen = areas.cumsum().searchsorted(
@@ -86,7 +88,7 @@ class Antennas:
         )
         clothes = rng.normal(0, 0.25, JOINTS)
         clothes[_ARMS] += rng.normal(0, 0.35)
-        clothes[_LEGS] += rng.normal(-0.25, 0.45)
+        clothes[_LEGS] += rng.normal(-0.5, 0.55)
         flicker = rng.uniform(0.05, 0.5) * drift(stamps, JOINTS, rng.uniform(0.15, 1), rng)
         amplitudes *= np.exp(clothes + flicker).astype(np.float32)[:, parts]
         amplitudes /= np.sqrt((amplitudes**2).sum(1)).mean() * log_uniform(rng, 0.7, 1.5)
@@ -95,7 +97,7 @@ class Antennas:
         if rng.random() < 0.08:  # behind a table
             heights = xyz @ self.trajectory.rotation[0, 2] + self.trajectory.antenna[0, 2]
             amplitudes[heights < _TABLE_HEIGHT] *= 0.25
-        breathing = log_uniform(rng, 0.002, 0.03) * drift(stamps, JOINTS, rng.uniform(0.3, 1.5), rng)
+        breathing = log_uniform(rng, 0.003, 0.05) * drift(stamps, JOINTS, rng.uniform(0.3, 1.5), rng)
         velocities = self.trajectory.rate_of_change(ranges) + breathing.astype(np.float32)[:, parts]
         return self._echo(xyz, ranges, velocities, amplitudes, owner)
 

@@ -27,12 +27,16 @@ class Firmware:
     """Frames per second."""
     range_bin: float
     """[m]."""
+    range_leakage: float
+    """A range bin's amplitude in each of its neighbours, by the range FFT's window and padding."""
     doppler_bin: float
     """[m/s]."""
     doppler_bins: int
     """Velocities beyond half of them alias."""
     window_decay: float
     """A tone's amplitude falls as exp(-window_decay * bins^2) in the Doppler FFT; Hann's is 0.69."""
+    doppler_sidelobes: float
+    """The amplitude of the skirt under that peak, which falls as 1 / (1 + bins^2)."""
     clutter_removal: bool
     """Whether the mean over the chirps is subtracted."""
     fade_speed: float
@@ -52,6 +56,8 @@ class Firmware:
     """Points on a well-lit body in the beamformed chain."""
     beam_widths: tuple[float, float]
     """Where the antennas' gain is 1/e, in azimuth and elevation."""
+    beam_tilt: float
+    """The elevation at which their gain is greatest."""
     angle_noise: tuple[float, float]
     """At the threshold, in azimuth and elevation."""
     angle_bias: tuple[float, float]
@@ -94,24 +100,27 @@ def draw_firmware(rng: np.random.Generator, moving: bool = False) -> Firmware:
         chain="beamformed" if beamformed else "range_doppler",
         rate=float(rng.choice([10, 10, 20, 30, rng.uniform(8, 30), rng.uniform(8, 20)])),
         range_bin=log_uniform(rng, 0.033, 0.07) if rng.random() < 0.7 else log_uniform(rng, 0.07, 0.2),
+        range_leakage=rng.uniform(0.4, 0.85),
         doppler_bin=max(2 * fastest / doppler_bins, 0.06),
         doppler_bins=doppler_bins,
-        window_decay=log_uniform(rng, 0.55, 1.6),
+        window_decay=log_uniform(rng, 0.45, 1.4),
+        doppler_sidelobes=sometimes(rng, 0.6, log_uniform(rng, 0.03, 0.5)),
         clutter_removal=rng.random() < (0.8 if beamformed else 0.6) or presence,
         fade_speed=1e-3 if presence else log_uniform(rng, 0.02, 0.3),
         static_threshold=log_uniform(rng, 1, 5),
-        groups_range=rng.random() < 0.25,
-        groups_doppler=rng.random() < 0.35,
-        gain=log_uniform(rng, 7, 200),
+        groups_range=rng.random() < 0.2,
+        groups_doppler=rng.random() < 0.28,
+        gain=log_uniform(rng, 8, 300),
         falloff=rng.uniform(0.7, 2),
-        dynamic_range=log_uniform(rng, 0.012, 0.2),
+        dynamic_range=log_uniform(rng, 0.007, 0.18),
         density=log_uniform(rng, 3, 25) if presence else log_uniform(rng, 5, 150),
         beam_widths=(
             rng.uniform(0.6, 1.3),
             rng.uniform(0.6, 1.3) if square_array else rng.uniform(0.25, 0.8),
         ),
+        beam_tilt=rng.normal(0.05, 0.1),
         angle_noise=(azimuth_noise, azimuth_noise if square_array else log_uniform(rng, 0.025, 0.16)),
-        angle_bias=(rng.normal(0, 0.012), rng.normal(0, 0.04 * sloppy)),
+        angle_bias=(rng.normal(0, 0.012), rng.normal(0.015, 0.045 * sloppy)),
         angle_scale=(rng.normal(1, 0.035), float(np.clip(rng.normal(1, 0.1 * sloppy), 0.5, 1.35))),
         angle_steps=(sometimes(rng, 0.7, 1 / 32), coarse_elevation or sometimes(rng, 0.25, 1 / 32)),
         doppler_coupling=(rng.normal(0, 0.008), sometimes(rng, 0.4, rng.normal(0, 0.05))),
@@ -129,10 +138,10 @@ def draw_firmware(rng: np.random.Generator, moving: bool = False) -> Firmware:
 
 
 OUT_OF_BOX = Firmware(
-    chain="range_doppler", rate=10, range_bin=0.044, doppler_bin=0.2, doppler_bins=32, window_decay=0.69,
-    clutter_removal=True, fade_speed=0.1, static_threshold=2, groups_range=False, groups_doppler=False,
-    gain=45, falloff=1.4, dynamic_range=0.07, density=40, beam_widths=(0.95, 0.6), angle_noise=(0.03, 0.07),
-    angle_bias=(0, 0), angle_scale=(1, 1), angle_steps=(1 / 32, 0), doppler_coupling=(0, 0),
+    chain="range_doppler", rate=10, range_bin=0.044, range_leakage=0.6, doppler_bin=0.2, doppler_bins=32, window_decay=0.69,
+    doppler_sidelobes=0.1, clutter_removal=True, fade_speed=0.1, static_threshold=2, groups_range=False, groups_doppler=False,
+    gain=70, falloff=1.4, dynamic_range=0.04, density=40, beam_widths=(0.95, 0.6), angle_noise=(0.03, 0.07),
+    angle_bias=(0, 0), beam_tilt=0, angle_scale=(1, 1), angle_steps=(1 / 32, 0), doppler_coupling=(0, 0),
     wild_angles=(0.015, 0.03), range_bias=0.03, height_error=0, velocity_noise=0, false_alarms=0.4,
     most_points=128, keeps_nearest=False, lattice=0, has_doppler=True, has_intensity=True,
 )  # fmt: skip

@@ -1,0 +1,1 @@
+"""The networks, data and losses of the `default` preset for a sparse radar."""
