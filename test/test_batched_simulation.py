@@ -1,4 +1,4 @@
-"""The simulator that feeds training on a device, against the one that makes scenes and the robot's own code."""
+"""The simulator that feeds training, against the one that makes scenes and against `perception`."""
 
 from contextlib import nullcontext
 from dataclasses import replace

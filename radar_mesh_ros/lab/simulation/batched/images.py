@@ -1,4 +1,4 @@
-"""Packed scenes as the levels that `perception` makes of a tensor: the whole grid, or an RoI for each person."""
+"""Packed scenes as the levels that `perception` makes of a tensor: the whole grid, or each RoI."""
 
 import math
 from typing import Any

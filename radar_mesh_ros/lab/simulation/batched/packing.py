@@ -29,17 +29,19 @@ from ..settings import Settings
 Packed = dict[str, Tensor]
 """Scenes, along the first axis of each tensor.
 
-`stamps` (frame,) [s]; `settings` (field,); `rotation` (3, 3) of the mounting; `noise_gate`; `holes`, the
-share of voxels that a lattice of the sensor's own leaves empty; `things` (frame, scatterer, 4) positions from
-the antenna [m] and amplitudes; `things_peak` (frame,); and `ignored` (frame, capsule, 7) from the antenna [m].
-
-For each slot, which is a woman's if even and a man's if odd: `present`; `layers`, equal for those who are in
-one room; `betas`; `looks`; `ghost_maps` (ghost, 4, 3) and `ghost_blurs` (ghost, 2) detour and roughness [m].
-For each frame and slot, in the floor frame: `rel_rotmats`, `pelvis`, `velocity`, `part_gains`, `ghost_gains`.
+- The radar: `settings` (field,); `rotation` (3, 3) of its mounting; `noise_gate`; and `holes`, the share of
+  voxels that a lattice of the sensor's own leaves empty.
+- For each frame: `stamps` [s]; `things` (scatterer, 4), positions from the antenna [m] and amplitudes;
+  `things_peak`; and `ignored` (capsule, 7) from the antenna [m].
+- For each slot, which is a woman's if even and a man's if odd: `present`; `layers`, equal for those who are
+  in one room; `betas`; `looks`; `ghost_maps` (ghost, 4, 3); and `ghost_blurs`, detour and roughness [m].
+- For each frame and slot, in the floor frame: `rel_rotmats`, `pelvis`, `velocity`, `part_gains` and
+  `ghost_gains`.
 """
 
 TIMED = (
-    "stamps", "things", "things_peak", "ignored", "rel_rotmats", "pelvis", "velocity", "part_gains", "ghost_gains",
+    "stamps", "things", "things_peak", "ignored",
+    "rel_rotmats", "pelvis", "velocity", "part_gains", "ghost_gains",
 )  # fmt: skip
 """The tensors whose second axis is the frame."""
 GHOSTS = max(GHOST_COUNTS)

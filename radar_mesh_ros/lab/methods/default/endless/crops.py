@@ -23,9 +23,10 @@ from ....simulation.library import Library
 from ....simulation.motion import Motion, drift
 from ....training.losses import constant
 from ....training.task import Batch, Loaded
-from ..stage1 import Ownership
+from ...grid.stage1 import BODY_RADIUS
+from ..stage1 import BLUR_PER_METRE, Ownership
 from ..tasks import Recurrence
-from .rooms import BODY_RADIUS, lately_seen
+from .rooms import lately_seen
 
 _MALES = (False, True)
 _ALONE_SHARE = 0.6
@@ -40,8 +41,8 @@ _LONGEST_LAG = 0.05
 _LOW_PELVIS, _LOW_ERROR = 0.45, 1.6
 """Below this height [m], the centre's error is so many times larger."""
 _VERTEX_STRIDE = 6
-_NEAREST_BLUR, _BLUR_PER_METRE = 0.2, 0.07
-"""A voxel within the radar's blur of a surface is that person's [m, and m per m of range]."""
+_NEAREST_BLUR = 0.2
+"""A voxel within the radar's blur of a surface is that person's. This is the least blur [m]."""
 _FAR = 99.0
 
 
@@ -75,7 +76,7 @@ class CropTask:
     """Of a scene."""
     chunk = 16
     """Of a scene, in one batch."""
-    rounds = 2
+    rounds = 3
     """Motion costs the most to draw, so each is used in this many rooms, by other bodies."""
 
     def __init__(self, design: Design, body: BodyModel) -> None:
@@ -130,7 +131,7 @@ class EndlessOwnership(CropTask):
         surface = torch.where(bodies.lit[..., None], bodies.surface, _FAR)[..., ::_VERTEX_STRIDE, :]
         own, other = (torch.cdist(cells, each).amin(-1) for each in (surface, surface.flip(1)))
         alone = ~together(batch)[:, 0, 1, None, None, None]
-        blur = _NEAREST_BLUR + _BLUR_PER_METRE * cells[..., :2].norm(dim=-1)
+        blur = _NEAREST_BLUR + BLUR_PER_METRE * cells[..., :2].norm(dim=-1)
         theirs = (own < blur) & (alone | (own < other))
         return torch.where(filled, theirs.view(filled.shape).float(), -1)
 

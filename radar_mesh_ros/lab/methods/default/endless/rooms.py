@@ -14,7 +14,7 @@ from .....core.body.model import BodyModel
 from .....core.body.rotations import yaw
 from .....core.grid import Grid
 from .....perception.design import Design
-from .....perception.views import BANDS, IMAGES, MEMORY_SECONDS, cell_centres, padded_shape
+from .....perception.views import BANDS, IMAGES, MEMORY_SECONDS, RESTLESS_SECONDS, cell_centres, padded_shape
 from ....simulation.actors import to_floor_frames
 from ....simulation.batched.bodies import bodies_of
 from ....simulation.batched.images import room_levels
@@ -23,14 +23,10 @@ from ....simulation.layouts import PEOPLE_ODDS, draw_layout, draw_motion, draw_s
 from ....simulation.library import Library
 from ....training.losses import constant
 from ....training.task import Batch, Loaded
+from ...grid.stage1 import BODY_RADIUS, UNSEEN_SECONDS
 from ..stage1 import SliceLocalisation
 
-BODY_RADIUS = 0.45
-"""Voxels this near a pelvis, along the floor, show that its person reflects [m]."""
 _ENOUGH_VOXELS = 10
-_UNSEEN_SECONDS = 0.6
-"""A person with no voxels for this long is no longer to be found: holding them is the tracker's job."""
-_RESTLESS_SECONDS = 0.7
 _FRAMES = 40
 _BLOCK_BATCHES = 8
 _SLOTS = len(PEOPLE_ODDS) - 1
@@ -44,7 +40,7 @@ _NOWHERE = 99.0
 def lately_seen(near: Tensor, stamps: Tensor) -> Tensor:
     """(scene, slot, frame) whether a person has reflected lately, from the count of voxels `near` them."""
     lags = (stamps[:, :, None] - stamps[:, None])[:, None]
-    return ((near >= _ENOUGH_VOXELS)[:, :, None] & (lags >= 0) & (lags < _UNSEEN_SECONDS)).any(-1)
+    return ((near >= _ENOUGH_VOXELS)[:, :, None] & (lags >= 0) & (lags < UNSEEN_SECONDS)).any(-1)
 
 
 def fading_slices(levels: Tensor, stamps: Tensor, first_elapsed: Tensor, moves: Tensor, grid: Grid) -> Tensor:
@@ -56,7 +52,7 @@ def fading_slices(levels: Tensor, stamps: Tensor, first_elapsed: Tensor, moves: 
     bands = torch.cat([low.unflatten(1, (-1, _BAND_VOXELS)).sum(2), high.sum(1, keepdim=True)], 1)
     frames = bands.unflatten(0, levels.shape[:2])
     elapsed = torch.cat([first_elapsed[:, None], stamps.diff()], 1)[..., None]
-    seconds = constant((*MEMORY_SECONDS, _RESTLESS_SECONDS), levels.device)
+    seconds = constant((*MEMORY_SECONDS, RESTLESS_SECONDS), levels.device)
     rates = (1 - torch.exp(-elapsed / seconds))[..., None, None, None]
     # Each pixel's place in the frame before, from -1 to 1 over the images, with y first for grid_sample.
     voxel, size = constant(grid.voxel[:2], levels.device), constant((x, y), levels.device)
