@@ -13,10 +13,11 @@ from radar_mesh_ros.core.errors import FrameError, SettingError
 from radar_mesh_ros.core.pose import Mount, Pose
 from radar_mesh_ros.perception.cloud import clean
 from radar_mesh_ros.perception.design import Design
+from radar_mesh_ros.perception.detection import Sweep
 from radar_mesh_ros.perception.extractor import Extractor
 from radar_mesh_ros.perception.ignoring import BLUR, outside
 from radar_mesh_ros.perception.model import Model
-from radar_mesh_ros.perception.odometry import Odometer
+from radar_mesh_ros.perception.odometry import Odometer, as_if_at_rest
 from radar_mesh_ros.perception.recoverer import Recoverer
 from radar_mesh_ros.perception.views import FadingSlices
 
@@ -102,6 +103,25 @@ def test_a_sensor_that_only_jitters_is_at_rest():
     rng, odometer = np.random.default_rng(0), Odometer()
     speeds = [odometer.velocity(Pose(MOUNT, *rng.normal(0, 0.001, 3)), 0.1).any() for _ in range(100)]
     assert not any(speeds)
+
+
+def test_the_sensors_own_motion_is_taken_out_of_doppler_and_walls_are_dropped():
+    places, velocities = (
+        np.array([[4, 3, 1], [2, 5, 0.5], [3, 4, 1]]),
+        np.array([[0, 0, 0]] * 2 + [[1, 0.5, 0]]),
+    )
+    own = np.array([0.8, 0.3, 0], np.float32)
+    pose = Pose(Mount(1, 0.2, 0.5), 1, 2, 0.7)
+
+    def range_rates(sensor_velocity):
+        later = places + 1e-4 * (velocities - sensor_velocity)
+        return (
+            np.linalg.norm(later - pose.antenna, axis=1) - np.linalg.norm(places - pose.antenna, axis=1)
+        ) * 1e4
+
+    points = np.column_stack([pose.to_sensor(places), np.ones(3), range_rates(own)]).astype(np.float32)
+    (walker,) = as_if_at_rest(Sweep(points, pose, 0.1, own))
+    assert walker[4] == pytest.approx(range_rates(0)[2], abs=1e-3)
 
 
 def test_the_fading_images_follow_the_world():

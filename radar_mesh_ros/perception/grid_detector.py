@@ -14,6 +14,7 @@ from .detection import DETECTION_FLOOR, MAX_DETECTIONS, Detection, Sweep
 from .glare import Glare
 from .model import Model
 from .monitors.radars import RADARS
+from .odometry import as_if_at_rest
 from .placement import from_floor, to_floor
 from .roi import local_index, roi_volume
 from .runtime import Runtime
@@ -113,7 +114,7 @@ class GridDetector:
         if sweep.pose is not self._pose:
             self._views.move(self._pose, sweep.pose)
             self._pose = sweep.pose
-        points = self._glare.dimmed(sweep.points, sweep.pose)
+        points = self._glare.dimmed(as_if_at_rest(sweep), sweep.pose)
         self._cloud = clean(points, sweep.pose.mount, self._design)
         (heat,) = self._localiser(self._views(self._cloud, sweep.elapsed))
         detections = self._peaks(heat.reshape(4, -1))

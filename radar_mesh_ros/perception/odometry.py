@@ -1,4 +1,4 @@
-"""The antenna's velocity, from its poses."""
+"""The antenna's velocity, from its poses, and what it does to Doppler."""
 
 import math
 from collections import deque
@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.pose import Pose
+from .detection import Sweep
 
 AT_REST = np.zeros(3, np.float32)
 AT_REST.flags.writeable = False
@@ -27,6 +28,23 @@ _JITTER = 0.04
 """How far a pose may be from the truth without having jumped [m]."""
 _CREEP = 0.03
 """Slower than this is jitter [m/s]."""
+
+
+_DOPPLER_STEP, _DOPPLER_LEAK = 0.08, 0.15
+"""A wall's corrected Doppler is within the first [m/s], plus the second times the sensor's speed."""
+
+
+def as_if_at_rest(sweep: Sweep) -> Floats:
+    """A sweep's (point, 4 or 5) points with Doppler over the floor, less the walls that stream past."""
+    points = sweep.points
+    if points.shape[1] == 4 or not sweep.sensor_velocity.any() or not (np.abs(points[:, 4]) > 0).any():
+        return points
+    points = points.copy()
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        along_rays = points[:, :3] @ (sweep.sensor_velocity @ sweep.pose.rotation)
+        points[:, 4] += along_rays / np.linalg.norm(points[:, :3], axis=1)
+    fixed = np.abs(points[:, 4]) < _DOPPLER_STEP + _DOPPLER_LEAK * np.linalg.norm(sweep.sensor_velocity)
+    return points.compress(~fixed, 0)
 
 
 class Odometer:

@@ -8,20 +8,22 @@ from ..core.body.person import Posture
 from ..core.body.skeleton import JOINT
 from ..core.pose import Mount
 
-_PELVIS, _NECK = JOINT["pelvis"], JOINT["neck"]
+_WATCHED = [JOINT[name] for name in ("pelvis", "neck", "left_knee", "right_knee")]
 
-_SEATED, _RISEN = 0.68, 0.74
-"""A pelvis under the first height is sitting or crouching, until it is over the second again [m]."""
-_LYING, _PROPPED = math.sin(math.radians(33)), math.sin(math.radians(43))
-"""The sine of the trunk's slope under which somebody low lies, and over which they sit up again."""
-_ON_ALL_FOURS = 0.45
-"""A level trunk over this height is somebody crouching, or on a bed [m]."""
+_UPRIGHT_PELVIS, _UPRIGHT_THIGH = 0.65, 0.26
+"""Somebody stands if their pelvis is so high, and so far above their knees [m]."""
+_LEVEL_TRUNK = 0.6
+"""The sine of the slope under which a trunk is lying, unless it is on all fours."""
+_FLAT = 0.35
+"""A lower pelvis is not on all fours [m]."""
+_HYSTERESIS = 0.03
+"""By which heights must pass those limits to change the posture [m]."""
 _STEADY_SECONDS = 0.15
 """A new posture counts once it has lasted this long."""
 
-_FALL_SECONDS = 1.1
+_FALL_SECONDS = 1.0
 """A fall brings the trunk down from upright to the floor within this time."""
-_FALL_DROP = 0.6
+_FALL_DROP = 0.65
 """By at least this much [m]."""
 _FLOOR = 0.42
 """To under this height of the trunk's middle [m]."""
@@ -29,7 +31,7 @@ _LOST_DROP, _LOST_BELOW = 0.42, 0.65
 """Somebody who vanishes on the way down has fallen if they have dropped so far, to this height [m]."""
 _UP_AGAIN = 0.75
 """A trunk over this height has got up [m]."""
-_UP_SECONDS = 0.5
+_UP_SECONDS = 1.0
 
 
 class PostureWatch:
@@ -44,13 +46,14 @@ class PostureWatch:
 
     def see(self, joints: Floats, mount: Mount, now: float) -> None:
         """Note (22, 3) joints [m, sensor frame] at a time [s]."""
-        pelvis, neck = joints[_PELVIS].tolist(), joints[_NECK].tolist()
+        watched = joints.take(_WATCHED, 0).tolist()
         up_x, up_y, up_z = mount.rotation[2].tolist()
-        low, high = (mount.height + up_x * x + up_y * y + up_z * z for x, y, z in (pelvis, neck))
-        posture = self._classify(low, (high - low) / math.dist(pelvis, neck))
+        pelvis, neck, left, right = (mount.height + up_x * x + up_y * y + up_z * z for x, y, z in watched)
+        slope = (neck - pelvis) / math.dist(watched[0], watched[1])
+        posture = self._classify(pelvis, pelvis - (left + right) / 2, slope)
         if posture == self.posture or now - self._agreed > _STEADY_SECONDS:
             self.posture, self._agreed = posture, now
-        trunk = (low + high) / 2
+        trunk = (pelvis + neck) / 2
         self._heights.append((now, trunk))
         while now - self._heights[0][0] > _FALL_SECONDS:
             self._heights.popleft()
@@ -63,17 +66,18 @@ class PostureWatch:
     def lose(self) -> None:
         """The person has vanished. If that was in the middle of a fall, they have finished it."""
         if self._heights and self._heights[-1][1] < _LOST_BELOW and self._drop() > _LOST_DROP:
-            self.fallen = True
-        if self.fallen and self.posture == Posture.STANDING:
-            self.posture = Posture.LYING
+            self.fallen, self.posture = True, Posture.LYING
         self._heights.clear()
 
     def _drop(self) -> float:
         """How far the trunk has just come down [m]."""
         return max(height for _, height in self._heights) - self._heights[-1][1]
 
-    def _classify(self, pelvis_height: float, slope: float) -> Posture:
-        if pelvis_height > (_SEATED if self.posture == Posture.STANDING else _RISEN):
+    def _classify(self, pelvis: float, thigh: float, slope: float) -> Posture:
+        """From the pelvis's height over the floor and the knees [m], and the sine of the trunk's slope."""
+        bias = _HYSTERESIS if self.posture == Posture.STANDING else -_HYSTERESIS
+        thighs_upright = thigh + bias > _UPRIGHT_THIGH
+        if thighs_upright and pelvis + bias > _UPRIGHT_PELVIS:
             return Posture.STANDING
-        level = slope < (_PROPPED if self.posture == Posture.LYING else _LYING)
-        return Posture.LYING if level and pelvis_height < _ON_ALL_FOURS else Posture.SITTING
+        on_all_fours = thighs_upright and pelvis > _FLAT
+        return Posture.LYING if slope < _LEVEL_TRUNK and not on_all_fours else Posture.SITTING
