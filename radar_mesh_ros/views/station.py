@@ -70,7 +70,8 @@ class Feed(Generic[Value]):
     def rate(self, now: float) -> float:
         """[Hz]; 0 once the messages have stopped."""
         periods = [each for each in self._periods() if each < _PERIODS_MISSED * _SLOWEST_PERIOD]
-        return len(periods) / sum(periods) if self.current(now) is not None and sum(periods) else 0.0
+        span = sum(periods)
+        return len(periods) / span if span > 0 and self.current(now) is not None else 0.0
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def write_amass(motion: Motion, path: Path) -> None:
             "mocap_frame_rate": 1 / motion.period,
             "mocap_framerate": 1 / motion.period,  # as AMASS's older SMPL+H files spell it
             "mocap_time_length": len(motion) * motion.period,
-            "body_model": BodyKind(last["body_model"]).name.lower(),
+            "body_model": BodyKind(int(last["body_model"])).name.lower(),
             "id": last["id"],
             "start_stamp": motion.start,
         },

@@ -160,7 +160,7 @@ export function draw(canvas, camera, stations, wholeField) {
   const fused = stations.filter((station) => station.fused && station.seeing);
   const people = (fused.length ? fused : stations).flatMap((station) => station.people);
   const radars = stations.filter((station) => station.radar);
-  const places = placesOfInterest(radars, people, wholeField);
+  const places = placesOfInterest(radars, people, wholeField).filter((place) => place.every(Number.isFinite));
   if (places.length) camera.enclose(places);
   if (!camera.box || !width || !height) return;
   camera.aim(width, height);
