@@ -11,7 +11,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from radar_mesh_ros.io.messages.mount import FLOOR_FRAME
-from radar_mesh_ros.ros.launching import ARGUMENTS, node_parameters, parse_switch
+from radar_mesh_ros.ros.launching import ARGUMENTS, node_parameters, parameter_files, parse_switch
 
 PACKAGE = "radar_mesh_ros"
 
@@ -23,9 +23,8 @@ def _end_if_refused(event: ProcessExited, _: LaunchContext) -> list[Shutdown]:
 
 def _actions(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
-    namespace, files = given["namespace"].strip("/"), []
-    if given["params_file"]:
-        files = [Path(given["params_file"]).expanduser().resolve(strict=True)]
+    namespace = given["namespace"].strip("/")
+    files = parameter_files(given["params_file"])
     actions = [
         Node(
             package=PACKAGE,
@@ -47,7 +46,7 @@ def _actions(context: LaunchContext) -> list[Node]:
     if not (can_show if given["rviz"] == "auto" else parse_switch("rviz", given["rviz"])):
         return actions
     view = Path(get_package_share_directory(PACKAGE), "config", "pipeline.rviz")
-    floor = f"{namespace}/{FLOOR_FRAME}".lstrip("/")
+    fixed_frame = given["world_frame"] or f"{namespace}/{FLOOR_FRAME}".lstrip("/")
     clock = {"use_sim_time": parse_switch("use_sim_time", given["use_sim_time"] or "false")}
     return [
         *actions,
@@ -55,7 +54,7 @@ def _actions(context: LaunchContext) -> list[Node]:
             package="rviz2",
             executable="rviz2",
             namespace=namespace,
-            arguments=["-d", str(view), "-f", floor],
+            arguments=["-d", str(view), "-f", fixed_frame],
             parameters=[clock],
         ),
     ]

@@ -48,6 +48,13 @@ def stamp_of(message):
     return message.header.stamp.sec + message.header.stamp.nanosec / 1e9
 
 
+def _number_or_text(text):
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 class Rig:
     def __init__(self, folder):
         self.namespace, self.folder, self.children = f"/test_{uuid.uuid4().hex[:8]}", folder, []
@@ -70,6 +77,9 @@ class Rig:
         return child
 
     def start_node(self, name, **parameters):
+        """Tests make up their stamps, so the publisher keeps them unless told otherwise."""
+        if name == "tensor_publisher":
+            parameters.setdefault("stamp_tolerance", 0)
         return self.start(node_command(name, parameters, self.namespace))
 
     def run(self, *options, namespace=""):
@@ -81,6 +91,7 @@ class Rig:
                 "run",
                 "--namespace",
                 self.namespace + namespace,
+                "--stamp-tolerance=0",
                 *map(str, options),
             ]
         )
@@ -95,6 +106,13 @@ class Rig:
         ]
         self.sync()
         return nodes
+
+    def run_behind_driver(self, *options, qos=None):
+        """The same in one process, which starts sooner."""
+        self.driver = self.node.create_publisher(PointCloud2, "driver", qos or QoSProfile(depth=100))
+        child = self.run("--topic", "driver", *options)
+        self.wait(self.driver.get_subscription_count)
+        return child
 
     def listen(self, topic, kind=PointCloud2, qos=None, **options):
         received = []
@@ -153,7 +171,7 @@ class Rig:
                 None,
             )
 
-        return {pair.key: float(pair.value) for pair in self.wait(found).values}
+        return {pair.key: _number_or_text(pair.value) for pair in self.wait(found).values}
 
     def call(self, kind, name, request=None):
         client = self.node.create_client(kind, name)

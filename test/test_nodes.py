@@ -1,8 +1,10 @@
+import itertools
 import re
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,14 +22,19 @@ from rig import ERROR, OK, WARN, stamp_of, to_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import Marker
 
-from radar_mesh_ros import Pipeline, State, people_from_message
+from radar_mesh_ros import State, people_from_message
 from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.core.body.person import RECORD
 from radar_mesh_ros.core.frames import Frame
 from radar_mesh_ros.core.grid import Grid
+from radar_mesh_ros.core.pose import Mount
 from radar_mesh_ros.io.messages.clouds import read_records
 from radar_mesh_ros.io.recordings.bag_writer import write_bag
+from radar_mesh_ros.ros.health import Health
+from radar_mesh_ros.ros.outputs import PeopleOutputs
+from radar_mesh_ros.ros.wire import header
 
 EMPTY = np.zeros((0, 4), np.float32)
 
@@ -71,19 +78,28 @@ def test_odd_stamps_leave_one_fresh_body(rig, scene, frames):
     ("victim", "name", "parameters"),
     [(1, "reflection_extractor", {"mount_height": 1.5}), (2, "mesh_recovery", {})],
 )
-def test_a_node_can_be_killed_and_restarted(rig, frames, victim, name, parameters):
+def test_a_held_person_outlasts_the_restart_of_either_stage(rig, scene, frames, victim, name, parameters):
     nodes = rig.start_chain()
-    for frame in frames[:12]:
-        assert rig.ask(frame.points, 1 + frame.stamp) or frame.stamp < 0.3
+    for frame in frames[:50]:
+        rig.ask(frame.points, 1 + frame.stamp)
+    (before,) = [rig.ask(EMPTY, 5.2 + tick / 10) for tick in range(20)][-1]
+    rig.pause(0.3)
+    rig.ask(EMPTY, 7.2)
     nodes[victim].kill()
     nodes[victim].wait()
     rig.start_node(name, **parameters)
-    rig.sync(stamp=5.0)
-    assert rig.ask(EMPTY, 5.1) == []
-    fresh = Pipeline("vayyar", 1.5)
-    for frame in frames[60:90]:
-        received, expected = rig.ask(frame.points, 5 + frame.stamp), fresh.step(frame.points, frame.stamp)
-    np.testing.assert_allclose([person.joints for person in received], [expected[0].joints], atol=0.01)
+    rig.meshes.clear()
+    stamps = itertools.count(7.3, 0.1)
+    rig.wait(lambda: rig.meshes, lambda: rig.driver.publish(to_message(EMPTY, next(stamps))), 0.3)
+    rig.pause(0.3)
+    for message in rig.meshes:
+        (after,) = people_from_message(message)
+        assert (after.id, after.state, after.posture) == (before.id, State.HELD, before.posture)
+        np.testing.assert_allclose(after.joints, before.joints, atol=0.02)
+    for frame in frames[50:90]:
+        people = rig.ask(frame.points, next(stamps))
+    assert [(person.id, person.state) for person in people] == [(before.id, State.SEEN)]
+    assert np.linalg.norm(people[0].joints[0] - scene.labels.joints[0, 89, 0]) < 0.2
 
 
 def test_a_dead_source_gives_silence_and_an_error_and_may_return(rig, scene, frames):
@@ -235,12 +251,15 @@ def test_a_looping_bag_brings_its_mounting_and_leaves_no_stale_body(rig, scene, 
     assert len(ids) >= 3
 
 
-def test_a_real_mars_clip_plays_through_the_nodes(rig, mars_clip, tmp_path):
+def test_a_real_mars_clip_plays_through_the_nodes_which_choose_its_model(rig, mars_clip, tmp_path):
     assert main(["convert", str(mars_clip), "-o", str(tmp_path / "bag")]) == 0
-    rig.start_node("mesh_recovery", model="ti")
-    rig.start_node("reflection_extractor", model="ti")
+    rig.start_node("mesh_recovery")
+    rig.start_node("reflection_extractor")
     rig.start_node("tensor_publisher", bag=str(tmp_path / "bag"), rate=6)
     rig.wait(lambda: len(rig.meshes) > 200)
+    assert [rig.status(stage, None)["model"] for stage in ("reflection_extractor", "mesh_recovery")] == [
+        "ti"
+    ] * 2
     results = [people_from_message(message) for message in rig.meshes[20:]]
     assert all(len(people) == 1 for people in results)
     joints = np.array([people[0].joints for people in results])
@@ -317,7 +336,7 @@ def test_signals_end_the_pipeline_cleanly(rig, number):
     [
         ("mesh_recovery", {"model": "vayar"}, "Give ti, vayyar"),
         ("tensor_publisher", {"bag": "/no/such/bag"}, "does not exist"),
-        ("reflection_extractor", {"mount_height": "high"}, "must be a float"),
+        ("reflection_extractor", {"mount_height": "high"}, "plain number"),
     ],
 )
 def test_a_node_that_cannot_start_says_why_in_one_line(rig, name, parameters, expected):
@@ -362,3 +381,45 @@ def test_demo_shows_the_person_and_writes_a_gif(tmp_path):
     assert "SIMULATED" in output
     assert "\u28ff" in output
     assert Image.open(tmp_path / "demo.gif").n_frames > 3
+
+
+def test_two_pipelines_in_one_namespace_are_silent_until_one_ends(rig):
+    rig.run()
+    rig.wait(lambda: rig.meshes)
+    second = rig.run()
+    rig.status("tensor_publisher", ERROR, "second publisher")
+    rig.status("mesh_recovery", ERROR)
+    rig.meshes.clear()
+    rig.pause(1)
+    assert rig.meshes == []
+    second.terminate()
+    rig.wait(lambda: rig.meshes)
+
+
+def test_a_played_human_mesh_beside_the_live_one_is_an_error(rig):
+    rig.run()
+    rig.wait(lambda: rig.meshes)
+    player = rig.node.create_publisher(PointCloud2, "human_mesh", 1)
+    rig.node.create_timer(0.1, lambda: player.publish(to_message(EMPTY, 1)))
+    rig.status("mesh_recovery", ERROR, "second publisher")
+
+
+def test_stages_with_different_models_are_an_error_not_a_wrong_body(rig):
+    rig.run("--ros-args", "-p", "mesh_recovery:model:=ti")
+    rig.status("mesh_recovery", ERROR, "same model")
+    assert not any(message.width for message in rig.meshes)
+
+
+def test_a_fall_is_announced_once_with_the_id_and_the_place(rig, pipeline, frames):
+    (person,) = [pipeline.step(frame.points, frame.stamp) for frame in frames[:10]][-1]
+    rig.node.health, rig.node.prefixed = Health(), lambda name, _: name
+    events, outputs = rig.listen("human_mesh/falls", Marker), PeopleOutputs(rig.node)
+    joints = rig.listen("human_mesh/joints")
+    outputs.configure(1.0)
+    rig.pause(0.3)
+    for stamp, fallen in enumerate([0, 1, 1, 1, 0, 1]):
+        outputs.publish([replace(person, id=7, fallen=fallen)], header(stamp * 10**9, "radar"), Mount(1.5))
+    rig.wait(lambda: len(rig.meshes) == 6 and len(events) >= 2 and joints)
+    assert [(stamp_of(event), event.id) for event in events] == [(1, 7), (5, 7)]
+    assert [getattr(events[0].pose.position, axis) for axis in "xyz"] == person.joints[0].tolist()
+    assert read_records(joints[0], ["id"])["id"].tolist() == [7] * 22

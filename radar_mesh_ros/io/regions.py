@@ -8,6 +8,8 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import SettingError
+from ..core.pose import Pose
+from ..perception.ignoring import BLUR
 
 MAX_LINK_RADIUS = 2.0
 """[m]."""
@@ -67,3 +69,13 @@ def parse_boxes(numbers: Sequence[float]) -> Floats:
             f"ignore_boxes has {len(numbers)} numbers; give 6 for each box: x1 y1 z1 x2 y2 z2, in metres."
         )
     return np.sort(np.array(numbers, np.float32).reshape(-1, 2, 3), axis=1)
+
+
+def outside_boxes(points: Floats, pose: Pose, boxes: Floats) -> Floats:
+    """The (point, 4 or 5) points [sensor frame] that lie outside every box and the radar's blur."""
+    inside = np.zeros(len(points), bool)
+    with np.errstate(over="ignore", invalid="ignore"):
+        xyz = pose.rotation @ points[:, :3].T + pose.antenna[:, None]
+        for low, high in boxes[..., None]:
+            inside |= ((xyz > low - BLUR) & (xyz < high + BLUR)).all(0)
+    return points[~inside]

@@ -41,6 +41,9 @@ class RadarNode(SettingsNode[Settings]):
     def activate(self) -> None:
         """Start handling frames. What `self.while_active` is given ends on deactivation."""
 
+    def describe(self) -> None:
+        """Bring `self.health` up to date, just before it is reported."""
+
     def start(self) -> None:
         """Go to the active state unless `autostart` is off, and raise what prevents it."""
         if self.read_settings().autostart:
@@ -96,11 +99,11 @@ class RadarNode(SettingsNode[Settings]):
         """Do something each `period` [s] of the steady clock, until deactivation."""
         self.while_active.callback(self.destroy_timer, steady_timer(self, period, action))
 
-    def listen(self, topic: str, handle: Callable[[PointCloud2], None]) -> None:
-        """Handle a topic's clouds until deactivation."""
+    def listen(self, topic: str, handle: Callable[[PointCloud2], None], counted: bool = True) -> None:
+        """Handle a topic's clouds until deactivation. Unless `counted`, `handle` counts its own successes."""
 
         def guarded(message: PointCloud2) -> None:
-            with self.counting():
+            with self.counting(counted):
                 handle(message)
 
         inlet = Inlet(self, topic, guarded, self.health)
@@ -108,7 +111,7 @@ class RadarNode(SettingsNode[Settings]):
         self.awaited = inlet.topic
 
     @contextmanager
-    def counting(self) -> Iterator[None]:
+    def counting(self, success: bool = True) -> Iterator[None]:
         """Count the handling of one frame, which is dropped if it is bad."""
         started = time.monotonic()
         try:
@@ -116,7 +119,8 @@ class RadarNode(SettingsNode[Settings]):
         except FrameError as error:
             self.health.fail(str(error))
         else:
-            self.health.succeed(started)
+            if success:
+                self.health.succeed(started)
 
     def prefixed(self, frame_id: str, separator: str = "/") -> str:
         """A frame name that differs between namespaces."""
@@ -124,6 +128,7 @@ class RadarNode(SettingsNode[Settings]):
 
     def _diagnose(self) -> None:
         if self._active:
+            self.describe()
             status = self.health.status(self.settings.timeout, self.awaited)
         else:
             status = DiagnosticStatus(

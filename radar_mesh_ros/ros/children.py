@@ -1,11 +1,15 @@
 """The nodes as separate processes, for `demo` and `benchmark`."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+
+PARENT_VARIABLE = "RADAR_MESH_PARENT"
+"""Holds the id of the process that a node must not outlive, even if that is killed."""
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:
@@ -34,6 +38,6 @@ def running(commands: Iterable[list[str]]) -> Iterator[list["subprocess.Popen[by
     with ExitStack() as stack:
         children = []
         for command in commands:
-            children.append(subprocess.Popen(command))
+            children.append(subprocess.Popen(command, env=os.environ | {PARENT_VARIABLE: str(os.getpid())}))
             stack.callback(_end, children[-1])
         yield children

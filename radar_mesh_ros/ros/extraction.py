@@ -1,24 +1,44 @@
 """The human reflection extraction node: `radar/tensor` in, `human_reflections` out."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from geometry_msgs.msg import PoseStamped
+import numpy as np
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
 
-from ..core.errors import FrameError, SettingError
-from ..core.pose import Mount, Pose, choose_mount
-from ..io.messages import mount as mount_message
+from ..core.arrays import Floats
+from ..core.errors import WrongModelError
+from ..core.frames import DEFAULT_FRAME_ID, Frame
+from ..core.pose import Mount, Pose
 from ..io.messages.clouds import TENSOR_TOPIC, radar_points, stamp_ns
-from ..io.messages.reflections import reflection_records
+from ..io.messages.drivers import sensor_frame
+from ..io.messages.reflections import read_reflections, reflection_records
+from ..io.regions import outside_boxes, parse_boxes
+from ..perception.exits import as_exits
 from ..perception.extractor import Extractor
 from ..perception.model import Model
+from ..perception.reflection import NO_POINTS, Reflection
 from ..perception.runtime import Runtime
+from .agreement import FIRST_MODEL, model_tag
 from .base import RadarNode
+from .locator import Locator, PoseOutputs
+from .memory import Memory
+from .outlet import Outlet
 from .parameters import ExtractionParameters
-from .skeletons import floor_transform
-from .wire import LATCHED_QOS, OUTPUT_QOS, cloud, tf_message_type
+from .regions import REGIONS_TOPIC, region_markers
+from .tf import WaitingRoom
+from .wire import OUTPUT_QOS, cloud, header
+
+if TYPE_CHECKING:
+    from .recovery import RecoveryNode
+
+_ESTIMATES = ("height", "pitch", "roll")
+_NO_CAPSULES = np.zeros((0, 7), np.float32)
 
 
 class ExtractionNode(RadarNode[ExtractionParameters]):
@@ -26,59 +46,124 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("reflection_extractor", ExtractionParameters, **options)
-        self._extractor: Extractor | None = None
-        self._own_mount: Mount | None = None
-        self._placed: tuple[str, Mount] | None = None
-        self._reflections = self.create_publisher(PointCloud2, "human_reflections", OUTPUT_QOS)
-        self._tf_type = tf_message_type()
-        self._static = self._tf_type and self.create_publisher(self._tf_type, "/tf_static", LATCHED_QOS)
-        self._mounts = self.create_subscription(
-            PoseStamped, mount_message.TOPIC, self._note_mount, LATCHED_QOS
-        )
+        self._reflections = Outlet(self, "human_reflections")
+        self._regions = self.create_publisher(MarkerArray, REGIONS_TOPIC, OUTPUT_QOS)
+        self._pose_outputs = PoseOutputs(self)
+        self._memory = Memory(self, "reflections", "people")
+        self._known: tuple[Sequence[Reflection], Pose] = ((), Pose(Mount(0.0)))
+        """Who was last reported, and from where."""
+        self._fixed: Pose | None = None
+        self._ready = False
+        self.subscribes = True
+        """Off if the tensor publisher is in this process, and calls `accept`."""
+        self._hand_on: Callable[[Sequence[Reflection], Pose, Header, int], None] | None = None
         self.create_service(Trigger, "human_mesh/clear", self._clear)
+
+    def feed(self, stage: "RecoveryNode") -> None:
+        """Hand reflections to a stage 2 in this process, and publish them only while subscribed to."""
+        if stage.resolve_topic_name("human_reflections") == self._reflections.topic:
+            self._hand_on, stage.subscribes = stage.accept, False
 
     def configure(self) -> None:
         """Load the model."""
-        settings = self.settings
-        self._extractor = Extractor(Model(settings.model), Runtime(settings.threads, settings.provider))
-        self._pose = Pose(choose_mount(settings.mount_height, settings.mount_pitch, Mount(0.0)))
+        self.settings.mount(Mount(0.0))  # Refuses values out of range now, rather than with each frame.
+        self._exits = as_exits(self.settings.exits)
+        self._boxes = parse_boxes(self.settings.ignore_boxes)
+        self._load(self.settings.model or FIRST_MODEL)
+
+    def _load(self, name: str) -> None:
+        self._model = Model(name)
+        self._tag = model_tag(self._model)
+        self._extractor = Extractor(
+            self._model, Runtime(self.settings.threads, self.settings.provider), self._exits
+        )
+        self._extractor.restore(*self._known)
 
     def activate(self) -> None:
-        """Subscribe."""
-        self.listen(TENSOR_TOPIC, self._extract)
+        """Learn who was there before a restart, and then subscribe."""
+        self._waiting = WaitingRoom(self.settings.tf_timeout, self.health.fail)
+        self._locator = Locator(self, self._waiting)
+        self.awaited = self.resolve_topic_name(TENSOR_TOPIC)
+        self.while_active.callback(setattr, self, "_ready", False)
+        self._memory.recall(self._restore, self._proceed)
 
-    def _note_mount(self, message: PoseStamped) -> None:
-        try:
-            self._own_mount = mount_message.read_mount(message)
-        except SettingError as error:
-            self.get_logger().warning(f"Ignoring {mount_message.TOPIC}: {error}")
+    def _restore(self, kept: PointCloud2) -> None:
+        if not self._known[0]:
+            self._known = read_reflections(kept)
+            self._extractor.restore(*self._known)
+
+    def _proceed(self) -> None:
+        self._ready = True
+        if self.subscribes:
+            self.listen(TENSOR_TOPIC, self._receive, counted=False)
 
     def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        count = self._extractor.tracker.clear_held() if self._extractor else 0
+        count = self._extractor.tracker.clear_held() if self.configured else 0
         response.success, response.message = True, f"Cleared {count} held."
         return response
 
-    def _extract(self, message: PointCloud2) -> None:
-        extractor = self._extractor
-        assert extractor is not None
-        # A recording's mounting ends with its player: the next source may stand anywhere.
-        own = self._own_mount if self._own_mount and self.count_publishers(self._mounts.topic_name) else None
-        try:
-            mount = choose_mount(self.settings.mount_height, self.settings.mount_pitch, own)
-        except SettingError as error:
-            raise FrameError(str(error)) from error
-        if mount != self._pose.mount:
-            self._pose = Pose(mount)
-            extractor.reset()
-        reflections = extractor.step(radar_points(message), stamp_ns(message) / 1e9, self._pose)
-        self._reflections.publish(cloud(reflection_records(reflections, self._pose), message.header))
-        self.health.count_people([each.state for each in reflections])
-        self.health.suspicion = extractor.monitor.suspicion
-        if self._static and self.settings.floor_frame:
-            self._place_floor(message.header, mount)
+    def _receive(self, message: PointCloud2) -> None:
+        frame_id = sensor_frame(message.header.frame_id, self.settings.world_frame)
+        self.accept(
+            Frame(stamp_ns(message), radar_points(message), frame_id or self.prefixed(DEFAULT_FRAME_ID))
+        )
 
-    def _place_floor(self, header: Header, mount: Mount) -> None:
-        if self._placed != (header.frame_id, mount):
-            self._placed = header.frame_id, mount
-            floor = floor_transform(header, self.prefixed(self.settings.floor_frame), mount)
-            self._static.publish(self._tf_type(transforms=[floor]))
+    def accept(self, frame: Frame) -> None:
+        """Handle a frame, as soon as its pose is known."""
+        if self._ready:
+            self._waiting.submit(partial(self._extract, frame))
+
+    def _extract(self, frame: Frame) -> None:
+        pose, capsules = self._locator.pose(frame), self._locator.capsules(frame)
+        heading, fixed = header(frame.stamp_ns, frame.frame_id), self._locator.fixed
+        self._pose_outputs.publish_pose(pose, heading)
+        if fixed and self._fixed and fixed != self._fixed:  # Another recording, of another room.
+            self._extractor.reset()
+        self._fixed, reflections = fixed, None
+        with self.counting():
+            self._reflections.check()
+            reflections = self._step(frame, pose, capsules)
+            if not self._hand_on or self._reflections.subscribers:
+                self._reflections.publish(self._message(reflections, pose, heading))
+        if reflections is not None:
+            if self._hand_on and not self.health.fault:
+                self._hand_on(reflections, pose, heading, self._tag)
+            self._remember(reflections, pose, heading)
+        self._pose_outputs.publish_floor(pose.mount, heading, constant=fixed is not None)
+        if self._regions.get_subscription_count():
+            drawn = _NO_CAPSULES if capsules is None else capsules
+            self._regions.publish(region_markers(drawn, self._boxes, self._exits, pose, heading))
+
+    def _step(self, frame: Frame, pose: Pose, capsules: Floats | None) -> list[Reflection]:
+        points = outside_boxes(frame.points, pose, self._boxes) if len(self._boxes) else frame.points
+        try:
+            return self._extractor.step(points, frame.stamp, pose, capsules)
+        except WrongModelError as error:
+            if self.settings.model or not error.model:
+                raise
+            self.get_logger().info(f"Using the model {error.model}, which suits the data.")
+            self._load(error.model)
+        return self._extractor.step(points, frame.stamp, pose, capsules)
+
+    def _message(self, reflections: Sequence[Reflection], pose: Pose, heading: Header) -> PointCloud2:
+        records = reflection_records(reflections, pose)
+        records["model"] = self._tag
+        return cloud(records, heading)
+
+    def _remember(self, reflections: Sequence[Reflection], pose: Pose, heading: Header) -> None:
+        self._known = reflections, pose
+        self.health.count_people([each.state for each in reflections])
+        self._memory.save(
+            tuple((each.id, each.state) for each in reflections),
+            lambda: self._message([replace(each, rows=NO_POINTS) for each in reflections], pose, heading),
+        )
+
+    def describe(self) -> None:
+        """The model, and what the monitor makes of the input and the mounting."""
+        monitor, values = self._extractor.monitor, self.health.values
+        self.health.suspicion, estimate = monitor.suspicion, monitor.mounting_estimate
+        values["model"] = self._model.name
+        for name in _ESTIMATES:
+            values.pop(f"estimated_{name}", None)
+            if estimate:
+                values[f"estimated_{name}"] = f"{getattr(estimate.mount, name):.3f}"

@@ -6,13 +6,21 @@ opens no source.
 
 from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from ..core.errors import SettingError
 from ..io.regions import parse_boxes, parse_chains
 from ..perception.exits import as_exits
 from ..perception.model import Model
-from .parameters import DECLARED, PIPELINE, ExtractionParameters, PublisherParameters, convert
+from .parameters import (
+    DECLARED,
+    PIPELINE,
+    ExtractionParameters,
+    PublisherParameters,
+    check_namespace,
+    convert,
+)
 from .sourcing import source_kind
 
 ARGUMENTS = {
@@ -31,6 +39,14 @@ def parse_switch(name: str, text: str) -> bool:
     if text.lower() not in ("true", "false", "1", "0"):
         raise SettingError(f"{name} is '{text}'; give true or false.")
     return text.lower() in ("true", "1")
+
+
+def parameter_files(name: str) -> list[Path]:
+    """The `params_file` argument: no file, or one that exists."""
+    path = Path(name).expanduser().resolve()
+    if name and not path.is_file():
+        raise SettingError(f"params_file {path} is not a file. Give a copy of config/pipeline.yaml.")
+    return [path] if name else []
 
 
 def _own(values: Mapping[str, Any], kind: Any) -> dict[str, Any]:
@@ -60,6 +76,7 @@ def node_parameters(given: Mapping[str, str]) -> dict[str, dict[str, Any]]:
         for name, each in DECLARED.items()
         if name in ARGUMENTS and given.get(name)
     }
+    check_namespace(given.get("namespace"))
     if not given.get("params_file"):
         _check(values)
     values = {

@@ -1,6 +1,7 @@
 """A cloud publisher that will not share its topic."""
 
 import struct
+import time
 from collections import deque
 
 from rclpy.node import Node
@@ -15,6 +16,7 @@ _STAMP = struct.Struct("<4xiI")
 """How a serialised message with a header begins."""
 _ECHO_QOS = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 _REMEMBERED = 1000
+_WATCH_PERIOD = 0.25
 
 
 class Outlet:
@@ -40,15 +42,14 @@ class Outlet:
 
     def publish(self, message: PointCloud2) -> None:
         """Send a cloud, or raise `FrameError` if something else publishes here too."""
-        if self._contested:
-            self.check()
+        self.check()
         self._sent.append((message.header.stamp.sec, message.header.stamp.nanosec))
         self._publisher.publish(message)
-        self._watch()
 
     def check(self) -> None:
         """Raise `FrameError` if something else publishes here too."""
-        self._watch()
+        if time.monotonic() - self._watched > _WATCH_PERIOD:
+            self._watch()
         if self._contested:
             raise FrameError(
                 f"A second publisher is on {self.topic}, so this one has stopped. End the other launch, "
@@ -56,6 +57,7 @@ class Outlet:
             )
 
     def _watch(self) -> None:
+        self._watched = time.monotonic()
         shared = self._node.count_publishers(self.topic) > 1
         if shared and self._echo is None:
             self._sent = deque(list(self._sent)[-OUTPUT_QOS.depth :], _REMEMBERED)  # Older ones cannot echo.

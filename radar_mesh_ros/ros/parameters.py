@@ -70,6 +70,16 @@ def convert(parameter: "Field[Any]", value: Any) -> Any:
     return result
 
 
+def check_namespace(namespace: str | None) -> str | None:
+    """A namespace as ROS takes it, without a slash at its end."""
+    if namespace and not re.fullmatch(r"/?([A-Za-z_]\w*(/|$))*", namespace, re.ASCII):
+        raise SettingError(
+            f"namespace is '{namespace}'. Use letters, digits and underscores, as in front_radar or "
+            "/robot/front, and start each part with a letter."
+        )
+    return namespace and namespace.rstrip("/")
+
+
 @dataclass(frozen=True)
 class Parameters:
     """What every node has."""
@@ -162,7 +172,7 @@ class PublisherParameters(MountParameters, ReadingParameters, Parameters):
 class ModelParameters(Parameters):
     """What both stages have."""
 
-    model: str = described("vayyar", "vayyar, ti, or the path of a model folder. Empty chooses by the data.")
+    model: str = described("", "vayyar, ti, or the path of a model folder. Empty chooses by the data.")
     threads: int = described(1, "CPU threads for the networks.", positive=True)
     provider: str = described("cpu", "ONNX Runtime's execution provider, such as cuda or tensorrt.")
 

@@ -1,16 +1,31 @@
 """Running nodes until Ctrl-C or SIGTERM."""
 
+import ctypes
 import os
+import platform
+import re
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from ..core.errors import SettingError
 from .base import RadarNode
+from .children import PARENT_VARIABLE
+
+try:  # It waits in C++, and so takes a fraction of the time for each message.
+    from rclpy.experimental import EventsExecutor as Executor
+except ImportError:  # Before Jazzy
+    from rclpy.executors import SingleThreadedExecutor as Executor  # type: ignore[assignment]
+
+_WAKE_PERIOD = 0.25
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_LARGEST_CLOUD = 20 * 2**20
+"""[bytes]."""
 
 
 class Process:
@@ -18,7 +33,8 @@ class Process:
 
     def __init__(self, stack: ExitStack) -> None:
         self.at_exit = stack.callback
-        self.executor = SingleThreadedExecutor()
+        self.executor = Executor()
+        self._parent = os.environ.get(PARENT_VARIABLE)
         self.running = True
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._stop)
@@ -35,19 +51,37 @@ class Process:
             node.start()
 
     def spin(self, until: Callable[[], bool] = lambda: False) -> None:
-        """Run callbacks until a signal comes or `until` holds."""
+        """Run callbacks until a signal comes, `until` holds, or the command that started this one is gone."""
         while self.running and not until():
-            self.executor.spin_once(0.25)
+            self.executor.spin_once(_WAKE_PERIOD)
+            if self._parent and self._parent != str(os.getppid()):
+                self.running = False
+
+
+def _keep_large_buffers() -> None:
+    """Make glibc reuse freed memory: most of the time to receive a dense tensor goes on page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, _LARGEST_CLOUD)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_CLOUD)
 
 
 @contextmanager
 def ros_process(arguments: Sequence[str] | None = None) -> Iterator[Process]:
     """Start ROS with command-line `arguments`, and shut it down in order afterwards."""
+    _keep_large_buffers()
     with ExitStack() as stack:
-        rclpy.init(
-            args=None if arguments is None else list(arguments),
-            signal_handler_options=SignalHandlerOptions.NO,
-        )
+        try:
+            rclpy.init(
+                args=None if arguments is None else list(arguments),
+                signal_handler_options=SignalHandlerOptions.NO,
+            )
+        except RuntimeError as error:
+            cause = re.sub(r",? at \S+:\d+", "", " ".join(str(error).split()))
+            raise SettingError(
+                f"ROS refused its arguments: {cause}. A parameter file must exist, be indented with spaces "
+                "as config/pipeline.yaml is, and not mix 1 and 1.5 in a list."
+            ) from error
         stack.callback(rclpy.try_shutdown)
         yield Process(stack)
 

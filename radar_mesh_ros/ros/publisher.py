@@ -2,27 +2,40 @@
 
 import threading
 import time
-from contextlib import closing
-from typing import Any
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from geometry_msgs.msg import PoseStamped
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 
-from ..core.errors import FrameError, RadarMeshError, SensorError, SettingError
+from ..core.errors import FrameError, SettingError
 from ..core.frames import DEFAULT_FRAME_ID, Frame
 from ..io.messages import mount as mount_message
-from ..io.messages.clouds import TENSOR_TOPIC, axes_matrix, point_records, radar_points, stamp_ns
+from ..io.messages.clouds import TENSOR_TOPIC, axes_matrix, field_warning, point_records
 from ..io.source import Source
+from ..io.transforms import TF_TOPIC
 from .base import RadarNode
+from .outlet import Outlet
 from .parameters import PublisherParameters
+from .playback import Playback
+from .relay import Relay
 from .sourcing import open_source, source_kind
-from .wire import LATCHED_QOS, OUTPUT_QOS, cloud, header
+from .wire import LATCHED_QOS, OUTPUT_QOS, cloud, header, message_type, pose_message, transform_message
+
+if TYPE_CHECKING:
+    from .extraction import ExtractionNode
 
 _LISTENER_WAIT = 5.0
 """A recording waits up to this many seconds for a subscriber, so that its first frames are not lost."""
 _SETTLE = 0.3
-_RETRY = 0.5
-_USUAL_PERIOD = 0.1
+_BACKLOG = 50
+_CLOCK_TOPIC = "/clock"
+_PLAYED_WORLD = "world"
+"""The name of a recording's world, unless `world_frame` gives one."""
 
 
 class PublisherNode(RadarNode[PublisherParameters]):
@@ -30,8 +43,21 @@ class PublisherNode(RadarNode[PublisherParameters]):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("tensor_publisher", PublisherParameters, **options)
-        self._tensors = self.create_publisher(PointCloud2, TENSOR_TOPIC, OUTPUT_QOS)
+        self._tensors = Outlet(self, TENSOR_TOPIC)
         self._peeked: Source | None = None
+        self._read: deque[Frame | FrameError | str] = deque(maxlen=_BACKLOG)
+        self._poses: Any = None
+        self._tf: Any = None
+        self._clock_out: Any = None
+        self._hand_on: Callable[[Frame], None] | None = None
+
+    def feed(self, stage: "ExtractionNode") -> None:
+        """Hand frames straight to a stage 1 in this process, and publish them only while subscribed to."""
+        settings = self.read_settings()
+        # Without autostart the source may change first, and a remapping may put something between the two.
+        joined = stage.resolve_topic_name(TENSOR_TOPIC) == self._tensors.topic
+        if joined and settings.autostart and not self._only_watches(settings):
+            self._hand_on, stage.subscribes = stage.accept, False
 
     def peek(self) -> Source | None:
         """Open the source ahead of `start`, which reuses it: opening a cut-off bag reads all of it."""
@@ -41,98 +67,122 @@ class PublisherNode(RadarNode[PublisherParameters]):
             self._peeked = source
         return source
 
+    def _only_watches(self, settings: PublisherParameters) -> bool:
+        """Whether a driver publishes `radar/tensor` itself, so that stage 1 reads it without this node."""
+        topic = self.resolve_topic_name(settings.topic or TENSOR_TOPIC)
+        return source_kind(settings) == "topic" and topic == self._tensors.topic
+
     def configure(self) -> None:
         """Open the source."""
-        self._source, self._peeked = self._peeked or open_source(self.settings), None
-        self._axes = axes_matrix(self.settings.axes)
-        self._builtin = source_kind(self.settings) == "demo"
+        settings = self.settings
+        self._source, self._peeked = self._peeked or open_source(settings), None
+        self._builtin = source_kind(settings) == "demo"
+        changes = settings.frame_id or settings.doppler_sign < 0 or settings.silent_when_empty
+        if self._only_watches(settings) and (changes or axes_matrix(settings.axes) is not None):
+            raise SettingError(
+                "axes, doppler_sign, frame_id and silent_when_empty cannot change clouds that are already on "
+                f"{self._tensors.topic}. Let the driver publish under another name, and set topic to it."
+            )
 
     def activate(self) -> None:
         """Start reading it."""
-        if self._source is None:
-            self._listen_to_driver()
-            return
-        self.awaited = self._source.name
-        if self._source.simulated:
-            self.get_logger().warning(f"Playing {self._source.name}. It is SIMULATED: no radar is in use.")
-        if self._source.mount:
-            position, orientation = mount_message.mount_pose(self._source.mount)
-            pose = Pose(position=Point(**position), orientation=Quaternion(**orientation))
-            mounts = self.create_publisher(PoseStamped, mount_message.TOPIC, LATCHED_QOS)
-            self.while_active.callback(self.destroy_publisher, mounts)
-            mounts.publish(PoseStamped(header=header(0, self.prefixed(mount_message.FLOOR_FRAME)), pose=pose))
-        stop = threading.Event()
-        reader = threading.Thread(target=self._read, args=(self._source, stop), daemon=True)
+        source = self._source
+        live = source is None or source.live
+        self.health.values["origin"] = (
+            "simulated" if source and source.simulated else "live" if live else "recorded"
+        )
+        self._poses = self._tf = self._clock_out = None
+        self._owes_clock = bool(self.settings.bag and self.get_parameter("use_sim_time").value)
+        if source:
+            self._start_playing(source)
+        elif self._only_watches(self.settings):
+            self.listen(TENSOR_TOPIC, self._note_fields)
+        else:
+            Relay(self, self.settings.topic or TENSOR_TOPIC, self._emit)
+
+    def _note_fields(self, message: PointCloud2) -> None:
+        self.health.suspicion = field_warning(message)
+
+    def _advertise(self, kind: Any, topic: str, qos: Any) -> Any:
+        """A publisher that ends on deactivation: others take its presence to mean that it is in force."""
+        publisher = self.create_publisher(kind, topic, qos)
+        self.while_active.callback(self.destroy_publisher, publisher)
+        return publisher
+
+    def _start_playing(self, source: Source) -> None:
+        self.awaited = source.name
+        if source.simulated:
+            self.get_logger().warning(f"Playing {source.name}. It is SIMULATED: no radar is in use.")
+        if source.posed:
+            self._poses = self._advertise(PoseStamped, mount_message.RECORDED_POSE_TOPIC, OUTPUT_QOS)
+            if self.settings.world_frame:
+                self._tf = self._advertise(
+                    message_type("tf2_msgs", "TFMessage", "world_frame"), TF_TOPIC, 100
+                )
+        elif source.mount:
+            floor = header(0, self.prefixed(mount_message.FLOOR_FRAME))
+            self._advertise(PoseStamped, mount_message.TOPIC, LATCHED_QOS).publish(
+                pose_message(source.mount, floor)
+            )
+        stop, loop = threading.Event(), self._builtin or self.settings.loop
+        playback = Playback(source, self.settings.rate, loop, self._deliver, self._deliver, stop)
+        reader = threading.Thread(target=partial(self._play, playback), daemon=True)
         reader.start()
+        self.while_active.callback(self._read.clear)
         self.while_active.callback(reader.join)
         self.while_active.callback(stop.set)
 
-    def _listen_to_driver(self) -> None:
-        topic = self.resolve_topic_name(self.settings.topic or TENSOR_TOPIC)
-        if topic != self._tensors.topic_name:
-            self.listen(topic, self._relay)
-        elif self._axes is not None or self.settings.frame_id:
-            raise SettingError(
-                f"axes and frame_id cannot change clouds that are already on {topic}. Let the driver "
-                "publish under another name, and set topic to it."
-            )
-        else:  # Stage 1 reads the driver itself, and this node only watches for silence.
-            self.listen(topic, lambda _: None)
-
-    def _relay(self, message: PointCloud2) -> None:
-        stamp = stamp_ns(message) or self.get_clock().now().nanoseconds
-        self._publish(Frame(stamp, radar_points(message, self._axes), message.header.frame_id))
-
-    def _publish(self, frame: Frame) -> None:
-        frame_id = self.settings.frame_id or frame.frame_id or self.prefixed(DEFAULT_FRAME_ID)
-        self._tensors.publish(cloud(point_records(frame.points), header(frame.stamp_ns, frame_id)))
-
-    def _read(self, source: Source, stop: threading.Event) -> None:
-        if not source.live:
+    def _play(self, playback: Playback) -> None:
+        if not playback.source.live:
             deadline = time.monotonic() + _LISTENER_WAIT
-            while (
-                not self._tensors.get_subscription_count()
-                and time.monotonic() < deadline
-                and not stop.wait(0.02)
-            ):
-                pass
-            stop.wait(_SETTLE)
-        while not stop.is_set():
-            try:
-                self._play(source, stop)
-            except SensorError as error:
-                self.health.fault = str(error)
-                stop.wait(_RETRY)
-            except (RadarMeshError, OSError) as error:
-                self.health.fault = str(error)
-                return
-            else:
-                if not (self._builtin or self.settings.loop):
-                    self.health.fault = (
-                        self.health.fault or f"{source.name} has ended. To repeat it, set loop."
-                    )
+            while not (self._hand_on or self._tensors.subscribers or time.monotonic() > deadline):
+                if playback.stop.wait(0.02):
                     return
+            playback.stop.wait(_SETTLE)
+        playback.run()
 
-    def _play(self, source: Source, stop: threading.Event) -> None:
-        """Publish a sensor's frames as they come, and a recording's when they are due."""
-        due, last_stamp, period = time.monotonic(), None, _USUAL_PERIOD
-        with closing(source.frames()) as frames:
-            for frame in frames:
-                if isinstance(frame, Frame) and not source.live:
-                    if last_stamp is not None:
-                        period = (
-                            frame.stamp - last_stamp
-                            if frame.stamp > last_stamp
-                            else min(period, _USUAL_PERIOD)
-                        )
-                        due = max(due + period / self.settings.rate, time.monotonic())
-                    last_stamp = frame.stamp
-                if stop.wait(due - time.monotonic()):
-                    return
-                if isinstance(frame, FrameError):
-                    self.health.fail(str(frame))
-                elif frame:
-                    with self.counting():
-                        now = self.get_clock().now().nanoseconds
-                        self._publish(Frame(now, frame.points) if source.live or self._builtin else frame)
-        stop.wait(min(period, _USUAL_PERIOD) / self.settings.rate)
+    def _deliver(self, item: Frame | FrameError | str) -> None:
+        """Pass a frame, its error or the source's fault from the reading thread to the executor's."""
+        if isinstance(item, Frame) and self._source and (self._source.live or self._builtin):
+            item = replace(item, stamp_ns=self.get_clock().now().nanoseconds)
+        self.health.skipped += len(self._read) == _BACKLOG
+        self._read.append(item)
+        self.executor.create_task(self._drain)
+
+    def _drain(self) -> None:
+        while self._read:
+            item = self._read.popleft()
+            if isinstance(item, Frame):
+                self._emit(item, overtaken=any(isinstance(each, Frame) for each in list(self._read)))
+            elif isinstance(item, FrameError):
+                self.health.fail(str(item))
+            else:
+                self.health.fault = item
+
+    def _emit(self, frame: Frame, overtaken: bool = False) -> None:
+        frame_id = self.settings.frame_id or frame.frame_id or self.prefixed(DEFAULT_FRAME_ID)
+        frame = replace(frame, frame_id=frame_id)
+        with self.counting():
+            self._tensors.check()
+            self._publish_place_and_time(frame)
+            if not self._hand_on or self._tensors.subscribers:
+                self._tensors.publish(cloud(point_records(frame.points), header(frame.stamp_ns, frame_id)))
+        if self._hand_on and not self.health.fault:
+            if overtaken:
+                self.health.skipped += 1
+            else:
+                self._hand_on(frame)
+
+    def _publish_place_and_time(self, frame: Frame) -> None:
+        """What a recording knows besides its points."""
+        if self._owes_clock and not self.count_publishers(self.resolve_topic_name(_CLOCK_TOPIC)):
+            self._clock_out, self._owes_clock = self._advertise(Clock, _CLOCK_TOPIC, 1), False
+        if self._clock_out:
+            self._clock_out.publish(Clock(clock=header(frame.stamp_ns, "").stamp))
+        if self._poses and frame.pose:
+            world = header(frame.stamp_ns, self.settings.world_frame or _PLAYED_WORLD)
+            self._poses.publish(pose_message(frame.pose, world))
+            if self._tf:
+                moved = transform_message(frame.pose, world, frame.frame_id)
+                moved.transform.translation.z += self.settings.floor_height
+                self._tf.publish(self._tf.msg_type(transforms=[moved]))

@@ -5,12 +5,11 @@ from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.exceptions import InvalidNamespaceException
 from rclpy.lifecycle import LifecycleNode
 from rclpy.parameter import Parameter
 
 from ..core.errors import SettingError
-from .parameters import DECLARED, Parameters, convert
+from .parameters import DECLARED, Parameters, check_namespace, convert
 
 Settings = TypeVar("Settings", bound=Parameters)
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -41,18 +40,12 @@ class SettingsNode(LifecycleNode, Generic[Settings]):
         self._given: list[str] = []
         self.configured = False
         given = [Parameter(key, value=_ros_value(value)) for key, value in (overrides or {}).items()]
-        try:
-            super().__init__(
-                name,
-                namespace=namespace,
-                parameter_overrides=given,
-                automatically_declare_parameters_from_overrides=True,
-            )
-        except InvalidNamespaceException as error:
-            raise SettingError(
-                f"namespace is '{namespace}'. Use letters, digits and underscores, as in front_radar or "
-                "/robot/front, and start each part with a letter."
-            ) from error
+        super().__init__(
+            name,
+            namespace=check_namespace(namespace),
+            parameter_overrides=given,
+            automatically_declare_parameters_from_overrides=True,
+        )
         for key in self._given:
             self._check_name(key)
         for key, each in self._declared.items():

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, PoseStamped, Quaternion
+from geometry_msgs.msg import Point, PoseStamped, Quaternion, TransformStamped, Vector3
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -51,6 +51,14 @@ def pose_message(place: Mount | Pose, heading: Header) -> PoseStamped:
     position, orientation = mount_pose(place)
     message = PoseStamped(header=heading)
     message.pose.position, message.pose.orientation = Point(**position), Quaternion(**orientation)
+    return message
+
+
+def transform_message(pose: Pose, heading: Header, sensor: str) -> TransformStamped:
+    """The same as a transform to the `sensor` frame."""
+    position, orientation = mount_pose(pose)
+    message = TransformStamped(header=heading, child_frame_id=sensor)
+    message.transform.translation, message.transform.rotation = Vector3(**position), Quaternion(**orientation)
     return message
 
 

@@ -7,13 +7,11 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.body.model import load_body
 from ...core.grid import Grid
-from ...core.pose import Mount
 from ..simulation.scripted import improvise
 from ..simulation.settings import BENCHMARK, draw
 from ..simulation.staging import Stage
+from .timing import MOUNT, RATE
 
-MOUNT = Mount(1.5)
-RATE = 12.0
 _FRAMES = 120
 _SPOTS = np.array([(3.2, 0.3), (2.4, -1.3), (4.2, -0.9), (3.6, 1.8)])
 
