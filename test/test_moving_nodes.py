@@ -110,17 +110,18 @@ def test_a_played_bag_brings_its_poses_and_its_clock(rig, scene, frames, tmp_pat
         Frame(10**10 + frame.stamp_ns, seen_from(pose, frame, scene), "bagged", pose=Pose.of(pose))
         for frame, pose in zip(frames, poses, strict=False)
     ]
-    write_bag(tmp_path / "bag", recorded, None, world_frame or "world")
+    write_bag(tmp_path / "bag", recorded, None)
     clocks, shared = rig.listen("/clock", Clock), {"world_frame": world_frame, "use_sim_time": True}
     rig.start_node("mesh_recovery", **shared)
     rig.start_node("reflection_extractor", **shared)
-    rig.start_node("tensor_publisher", bag=str(tmp_path / "bag"), rate=2, **shared)
-    rig.wait(lambda: rig.meshes and stamp_of(rig.meshes[-1]) == pytest.approx(recorded[-1].stamp))
-    (person,) = people_from_message(rig.meshes[-1])
-    truth = scene.mount.to_floor(scene.labels.joints[0, 39, 0])
-    assert np.linalg.norm(person.transformed(poses[-1]).joints[0] - truth) < 0.25
-    rig.wait(lambda: clocks and clocks[-1].clock == rig.meshes[-1].header.stamp)
-    assert rig.status("tensor_publisher", ERROR, "has ended")["origin"] == "recorded"
+    rig.start_node("tensor_publisher", bag=str(tmp_path / "bag"), rate=2, loop=True, **shared)
+    seen = rig.wait(lambda: next((each for each in rig.meshes if each.width and stamp_of(each) > 12.5), None))
+    index = round((stamp_of(seen) - 10) * 12)
+    (person,) = people_from_message(seen)
+    truth = scene.mount.to_floor(scene.labels.joints[0, index, 0])
+    assert np.linalg.norm(person.transformed(poses[index]).joints[0] - truth) < 0.25
+    rig.wait(lambda: seen.header.stamp in [each.clock for each in clocks])
+    assert rig.status("tensor_publisher", None)["origin"] == "recorded"
 
 
 def test_a_played_bag_brings_its_roll(rig, scene, frames, tmp_path):

@@ -18,7 +18,7 @@ from PIL import Image
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from rig import ERROR, OK, WARN, stamp_of, to_message
+from rig import ERROR, OK, stamp_of, to_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
@@ -82,9 +82,11 @@ def test_a_held_person_outlasts_the_restart_of_either_stage(rig, scene, frames, 
     nodes = rig.start_chain()
     for frame in frames[:50]:
         rig.ask(frame.points, 1 + frame.stamp)
-    (before,) = [rig.ask(EMPTY, 5.2 + tick / 10) for tick in range(20)][-1]
+    for tick in range(20):
+        rig.ask(EMPTY, 5.2 + tick / 10)
     rig.pause(0.3)
-    rig.ask(EMPTY, 7.2)
+    (before,) = rig.ask(EMPTY, 7.2)
+    rig.pause(0.1)
     nodes[victim].kill()
     nodes[victim].wait()
     rig.start_node(name, **parameters)
@@ -110,7 +112,7 @@ def test_a_dead_source_gives_silence_and_an_error_and_may_return(rig, scene, fra
     for node in ("tensor_publisher", "reflection_extractor", "mesh_recovery"):
         rig.status(node, ERROR, "blind")
     assert rig.meshes == []
-    assert rig.ask(EMPTY, 10.0) == []
+    assert [person.state for person in rig.ask(EMPTY, 10.0)] == [State.HELD]
     rig.reports.clear()
     (person,) = [rig.ask(frame.points, 7 + frame.stamp) for frame in frames[40:50]][-1]
     assert np.linalg.norm(person.joints[0] - scene.labels.joints[0, 49, 0]) < 0.2
@@ -179,6 +181,8 @@ def test_a_thousand_bad_clouds_stop_no_node(rig, frames):
     for index in range(1000):
         outlets[index % 3].publish(to_message(corrupt(good[index % 3], rng), 2 + index / 1000))
         time.sleep(0.004)
+    for outlet in outlets[1:]:
+        rig.node.destroy_publisher(outlet)
     rig.sync()
     assert all(node.poll() is None for node in nodes)
     assert rig.ask(EMPTY, 1.1) == []
@@ -214,20 +218,21 @@ def test_a_driver_may_publish_the_tensor_topic_itself(rig, pipeline, frames):
 
 
 def test_input_for_the_other_model_is_blindness_not_an_empty_room(rig):
-    rig.start_chain()
+    rig.run_behind_driver("--model", "vayyar", "--mount-height", 1.5)
     rng = np.random.default_rng(0)
     for tick in range(45):
         rig.driver.publish(to_message(rng.normal([2, 0, -0.5, 5], 0.2, (40, 4)), 1 + tick / 10))
         rig.pause(0.02)
     rig.status("reflection_extractor", ERROR, "'ti'")
-    assert stamp_of(rig.meshes[-1]) < 5
+    assert rig.meshes == []
 
 
-def test_points_in_millimetres_are_a_warning(rig, frames):
-    rig.start_chain()
-    assert not any(rig.ask(frame.points * 1000, 1 + frame.stamp) for frame in frames[:60])
-    rig.node.create_timer(0.2, lambda: rig.driver.publish(to_message(frames[0].points * 1000, 6)))
-    rig.status("reflection_extractor", WARN, "metres")
+def test_points_in_millimetres_are_blindness(rig, frames):
+    rig.run_behind_driver("--mount-height", 1.5)
+    clouds = (to_message(frame.points * 1000, 1 + frame.stamp) for frame in itertools.cycle(frames[20:]))
+    rig.node.create_timer(0.1, lambda: rig.driver.publish(next(clouds)))
+    rig.status("reflection_extractor", ERROR, "millimetres")
+    assert rig.meshes == []
 
 
 def test_a_looping_bag_brings_its_mounting_and_leaves_no_stale_body(rig, scene, frames, tmp_path):
@@ -383,29 +388,24 @@ def test_demo_shows_the_person_and_writes_a_gif(tmp_path):
     assert Image.open(tmp_path / "demo.gif").n_frames > 3
 
 
-def test_two_pipelines_in_one_namespace_are_silent_until_one_ends(rig):
-    rig.run()
+def test_two_pipelines_in_one_namespace_are_an_error_and_never_mix(rig):
+    first = rig.run("--frame-id", "first")
     rig.wait(lambda: rig.meshes)
-    second = rig.run()
+    rig.run("--frame-id", "second")
     rig.status("tensor_publisher", ERROR, "second publisher")
-    rig.status("mesh_recovery", ERROR)
     rig.meshes.clear()
-    rig.pause(1)
-    assert rig.meshes == []
-    second.terminate()
-    rig.wait(lambda: rig.meshes)
-
-
-def test_a_played_human_mesh_beside_the_live_one_is_an_error(rig):
-    rig.run()
-    rig.wait(lambda: rig.meshes)
+    rig.pause(0.5)
+    assert len({message.header.frame_id for message in rig.meshes}) <= 1
+    first.terminate()
+    rig.wait(lambda: rig.meshes and rig.meshes[-1].header.frame_id == "second")
     player = rig.node.create_publisher(PointCloud2, "human_mesh", 1)
     rig.node.create_timer(0.1, lambda: player.publish(to_message(EMPTY, 1)))
     rig.status("mesh_recovery", ERROR, "second publisher")
 
 
-def test_stages_with_different_models_are_an_error_not_a_wrong_body(rig):
-    rig.run("--ros-args", "-p", "mesh_recovery:model:=ti")
+def test_stages_with_different_models_are_an_error_not_a_wrong_body(rig, tmp_path):
+    (tmp_path / "models.yaml").write_text("/**/mesh_recovery:\n  ros__parameters:\n    model: ti\n")
+    rig.run("--ros-args", "--params-file", tmp_path / "models.yaml")
     rig.status("mesh_recovery", ERROR, "same model")
     assert not any(message.width for message in rig.meshes)
 

@@ -113,12 +113,10 @@ def add_recording(parser: argparse.ArgumentParser) -> None:
 
 def open_named_recording(path: Path, args: argparse.Namespace) -> Source:
     """Open a recording as the options say."""
-    from ..io.recordings.opening import open_recording
+    from ..ros.sourcing import open_file
 
     clip = getattr(args, "clip", None) or ""
-    return open_recording(
-        path, args.topic or "", args.axes or "", args.frame_rate, args.mount_height, clip, args.cfar
-    )
+    return open_file(path, settings_of(args, ReadingParameters), args.mount_height, clip=clip, cfar=args.cfar)
 
 
 def given(args: argparse.Namespace, kind: Any) -> dict[str, Any]:

@@ -41,6 +41,12 @@ def parse_switch(name: str, text: str) -> bool:
     return text.lower() in ("true", "1")
 
 
+def clock_parameter(given: Mapping[str, str]) -> dict[str, bool]:
+    """`use_sim_time`, if the launch arguments set it."""
+    text = given.get("use_sim_time")
+    return {"use_sim_time": parse_switch("use_sim_time", text)} if text else {}
+
+
 def parameter_files(name: str) -> list[Path]:
     """The `params_file` argument: no file, or one that exists."""
     path = Path(name).expanduser().resolve()
@@ -84,7 +90,4 @@ def node_parameters(given: Mapping[str, str]) -> dict[str, dict[str, Any]]:
         for name, value in values.items()
         if value is not None
     }
-    clock = {}
-    if given.get("use_sim_time"):
-        clock["use_sim_time"] = parse_switch("use_sim_time", given["use_sim_time"])
-    return {node: _own(values, kind) | clock for node, kind in PIPELINE.items()}
+    return {node: _own(values, kind) | clock_parameter(given) for node, kind in PIPELINE.items()}

@@ -164,7 +164,7 @@ class PublisherParameters(MountParameters, ReadingParameters, Parameters):
     baud: int = described(921600, "ti: of the data port.", positive=True)
     config: str = described(
         "",
-        "ti: a shipped configuration's name, or the path of a .cfg file. Empty attaches to a running radar.",
+        "ti: iwr6843isk, iwr6843aop, iwrl6432, or a .cfg file. Empty attaches to a running radar.",
     )
 
 

@@ -10,18 +10,16 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import rclpy
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from ..core.errors import SettingError
 from .base import RadarNode
 from .children import PARENT_VARIABLE
 
-try:  # It waits in C++, and so takes a fraction of the time for each message.
-    from rclpy.experimental import EventsExecutor as Executor
-except ImportError:  # Before Jazzy
-    from rclpy.executors import SingleThreadedExecutor as Executor  # type: ignore[assignment]
-
 _WAKE_PERIOD = 0.25
+_IDLE_WAKE_PERIOD = 1.0
+"""Each wake costs a millisecond, as rclpy rebuilds its wait set."""
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
 _LARGEST_CLOUD = 20 * 2**20
@@ -33,7 +31,7 @@ class Process:
 
     def __init__(self, stack: ExitStack) -> None:
         self.at_exit = stack.callback
-        self.executor = Executor()
+        self.executor = SingleThreadedExecutor()
         self._parent = os.environ.get(PARENT_VARIABLE)
         self.running = True
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -50,10 +48,10 @@ class Process:
             self.at_exit(node.on_deactivate, None)
             node.start()
 
-    def spin(self, until: Callable[[], bool] = lambda: False) -> None:
+    def spin(self, until: Callable[[], bool] | None = None) -> None:
         """Run callbacks until a signal comes, `until` holds, or the command that started this one is gone."""
-        while self.running and not until():
-            self.executor.spin_once(_WAKE_PERIOD)
+        while self.running and not (until and until()):
+            self.executor.spin_once(_WAKE_PERIOD if until else _IDLE_WAKE_PERIOD)
             if self._parent and self._parent != str(os.getppid()):
                 self.running = False
 

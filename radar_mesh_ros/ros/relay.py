@@ -75,8 +75,8 @@ class Relay:
         self, node: RadarNode[PublisherParameters], topic: str, emit: Callable[[Frame], None]
     ) -> None:
         settings = node.settings
-        if settings.unit:
-            raise SettingError("unit is for CSV tables. A driver must publish metres.")
+        if settings.doppler_sign not in (1, -1):
+            raise SettingError(f"doppler_sign is {settings.doppler_sign}; give 1 or -1.")
         self._node, self._emit = node, emit
         self._axes = axes_matrix(settings.axes)
         self._stamps = LiveStamps(settings.stamp_tolerance)

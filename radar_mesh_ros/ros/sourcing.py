@@ -1,14 +1,15 @@
 """From the publisher's parameters to a source. The launch file and `run` use this too, without rclpy."""
 
-import math
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import SettingError
 from ..core.pose import choose_mount
 from ..io.messages.clouds import axes_matrix
 from ..io.recordings.opening import open_builtin, open_recording
-from ..io.source import Source
-from .parameters import SOURCES, PublisherParameters
+from ..io.source import Source, refuse_axes, signed
+from .parameters import SOURCES, PublisherParameters, ReadingParameters
 
 
 def _implied_kind(settings: PublisherParameters) -> str:
@@ -34,21 +35,13 @@ def source_kind(settings: PublisherParameters) -> str:
     return kind
 
 
-def open_source(settings: PublisherParameters) -> Source | None:
-    """What the publisher reads; None for another driver's topic."""
-    kind = source_kind(settings)
-    axes_matrix(settings.axes)
-    for name, value in (
-        ("rate", settings.rate),
-        ("frame_rate", settings.frame_rate),
-        ("baud", settings.baud),
-    ):
-        if value is not None and not 0 < value < math.inf:
-            raise SettingError(f"{name} is {value}; give a number above zero.")
-    if kind == "bag":
-        return open_recording(
-            Path(settings.bag), settings.topic, settings.axes, settings.frame_rate, settings.mount_height
-        )
+def open_file(path: Path, settings: ReadingParameters, mount_height: float | None, **options: Any) -> Source:
+    """Open a recording as the parameters say. `options` are the other arguments of `open_recording`."""
+    reading = {each.name: getattr(settings, each.name) for each in fields(ReadingParameters)}
+    return open_recording(path, mount_height=mount_height, **reading, **options)
+
+
+def _open_sensor(kind: str, settings: PublisherParameters) -> Source:
     if kind == "vayyar":
         from ..io.sensors.vayyar import open_engine
 
@@ -57,4 +50,18 @@ def open_source(settings: PublisherParameters) -> Source | None:
         from ..io.sensors.ti import open_radar
 
         return open_radar(settings.data_port, settings.command_port, settings.baud, settings.config)
-    return open_builtin() if kind == "demo" else None
+    return open_builtin()
+
+
+def open_source(settings: PublisherParameters) -> Source | None:
+    """What the publisher reads; None for another driver's topic."""
+    kind = source_kind(settings)
+    if kind == "bag":
+        return open_file(Path(settings.bag), settings, settings.mount_height)
+    if settings.unit not in ("", "m"):
+        raise SettingError(f"unit is for tables of points; the source {kind} gives metres. Leave it out.")
+    if kind == "topic":
+        axes_matrix(settings.axes)
+        return None
+    refuse_axes(f"the source {kind}", settings.axes)
+    return signed(_open_sensor(kind, settings), settings.doppler_sign)

@@ -44,7 +44,9 @@ def run(args: argparse.Namespace) -> None:
                 baseline.seconds.extend(timed(reference) for _ in range(5))
     if args.soak:
         sizes = offline.soak(args.model, suites.one, args.soak)
-        notes.append(f"MB after each tenth of {args.soak} frames: " + " ".join(f"{size:.1f}" for size in sizes))
+        notes.append(
+            f"MB after each tenth of {args.soak} frames: " + " ".join(f"{size:.1f}" for size in sizes)
+        )
 
     print(f"{'':34}{'points':>8}{'people':>8}{'median ms':>11}{'p99 ms':>9}{'times faster':>14}")
     for row in rows:

@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
         if args.gif:
             watcher.views.append(film)
         if args.view:
-            process.at_exit(watcher.serve(args.view_host, args.view, simulated=True))
+            process.at_exit(watcher.serve(args.view_host, args.view))
         process.spin(
             lambda: (
                 watcher.seconds >= seconds

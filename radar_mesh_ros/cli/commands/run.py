@@ -37,6 +37,6 @@ def run(args: argparse.Namespace) -> None:
         if args.view:
             from ...ros.watcher import Watcher
 
-            process.add(watcher := Watcher(args.namespace, recovery.read_settings().body_model))
+            process.add(watcher := Watcher(args.namespace, body_model=recovery.read_settings().body_model))
             process.at_exit(watcher.serve(args.view_host, args.view))
         process.spin()

@@ -29,6 +29,7 @@ INTENSITY_FIELDS = (
     "magnitude",
     "peak_val",
     "peakval",
+    "peak_value",
     "rcs",
     "strength",
     "reflectivity",

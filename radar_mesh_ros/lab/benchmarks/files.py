@@ -22,7 +22,9 @@ from .timing import MOUNT, Timing, mean_points, there_and_back, timed
 
 
 def _write_table(path: Path, frames: list[Frame]) -> None:
-    rows = np.vstack([np.column_stack([np.full(len(each.points), each.stamp), each.points]) for each in frames])
+    rows = np.vstack(
+        [np.column_stack([np.full(len(each.points), each.stamp), each.points]) for each in frames]
+    )
     np.savetxt(path, rows, "%.4f", ",", header="time,x,y,z,snr,doppler", comments="")
 
 
@@ -48,7 +50,12 @@ _RECORDINGS: dict[str, tuple[str, Callable[[Path, list[Frame]], object], dict[st
     "a CSV table": ("points.csv", _write_table, {"axes": "forward,left,up", "unit": "m"}),
     "TI's replay JSON": ("replay_1.json", _write_replay, {}),
 }
-_EXPORTS = {".npz": ("out.npz", False), ".csv": ("out.csv", False), ".bvh": ("out.bvh", False), "AMASS": ("amass.npz", True)}
+_EXPORTS = {
+    ".npz": ("out.npz", False),
+    ".csv": ("out.csv", False),
+    ".bvh": ("out.bvh", False),
+    "AMASS": ("amass.npz", True),
+}
 
 
 def time_readers(points: list[Floats], count: int) -> Iterator[Timing]:

@@ -24,7 +24,9 @@ from ..scoring.classic import ClassicTracker
 from ..training.onnx_export import to_onnx
 from .timing import MOUNT, RATE, WARM_UP, Timing, mean_points, there_and_back, timed
 
-_ARM = np.array([[1, 2, -0.7, 1, 2, -0.3, 0.1], [1, 2, -0.3, 1.4, 2, 0, 0.08], [1.4, 2, 0, 1.7, 2, -0.3, 0.06]])
+_ARM = np.array(
+    [[1, 2, -0.7, 1, 2, -0.3, 0.1], [1, 2, -0.3, 1.4, 2, 0, 0.08], [1.4, 2, 0, 1.7, 2, -0.3, 0.06]]
+)
 """(capsule, 7) [m, sensor frame]."""
 _DOORS = ((5.5, 2.0, 0.6), (1.0, -2.5, 0.6))
 

@@ -48,7 +48,9 @@ class Suites:
             ("Fusion.step, four people", offline.fusion_steps(model, four), four),
         ):
             yield offline.time_steps(name, steps, frames, count)
-        yield offline.time_steps("step, dense", offline.fixed_steps(model, self._dense), self._dense, self._few)
+        yield offline.time_steps(
+            "step, dense", offline.fixed_steps(model, self._dense), self._dense, self._few
+        )
         yield offline.time_steps("step, paced", offline.fixed_steps(model, one), one, self._paced_count, PACE)
 
     def infer(self) -> Iterator[Timing | str]:
@@ -74,7 +76,9 @@ class Suites:
             Case("one process, dense, profile", model, self._dense, few, composed=True, large_clouds=True),
             Case("three processes", model, self.one, count, composed=False, idles=True),
             Case("three processes, dense", model, self._dense, few, composed=False),
-            Case("three processes, dense, profile", model, self._dense, few, composed=False, large_clouds=True),
+            Case(
+                "three processes, dense, profile", model, self._dense, few, composed=False, large_clouds=True
+            ),
         ]
         for case in cases:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

@@ -46,6 +46,9 @@ def mean_points(frames: list[Floats]) -> float:
 
 def there_and_back(frames: list[Floats]) -> Iterator[Frame]:
     """The frames forwards and backwards for ever, so that nobody jumps."""
-    backwards = [points * np.array([1, 1, 1, 1, -1], np.float32) if points.shape[1] > 4 else points for points in frames]
+    backwards = [
+        points * np.array([1, 1, 1, 1, -1], np.float32) if points.shape[1] > 4 else points
+        for points in frames
+    ]
     for index, points in enumerate(itertools.cycle(frames + backwards[-2:0:-1])):
         yield Frame(round((index + 1) * 1e9 / RATE), points)

@@ -78,7 +78,9 @@ class _Driver(Node):
 def _commands(case: Case, namespace: str) -> list[list[str]]:
     if case.composed:
         options = ["--topic=driver", f"--model={case.model}", f"--mount-height={MOUNT.height}"]
-        return [[sys.executable, "-m", "radar_mesh_ros", "run", *options, "--namespace", namespace, "--ros-args"]]
+        return [
+            [sys.executable, "-m", "radar_mesh_ros", "run", *options, "--namespace", namespace, "--ros-args"]
+        ]
     return [
         node_command("tensor_publisher", {"topic": "driver"}, namespace),
         node_command("reflection_extractor", {"model": case.model, "mount_height": MOUNT.height}, namespace),
@@ -113,7 +115,9 @@ def time_topics(case: Case) -> tuple[Timing, str]:
             if time.perf_counter() - started > _PATIENCE:
                 raise RadarMeshError("The nodes sent no human_mesh. Try `radar-mesh demo` to see why.")
         first = min(driver.arrivals.values())[0] - started
-        seconds, people = np.array([driver.send(stream, _LOST) for _ in range(case.count + WARM_UP)])[WARM_UP:].T
+        seconds, people = np.array([driver.send(stream, _LOST) for _ in range(case.count + WARM_UP)])[
+            WARM_UP:
+        ].T
         # Summed over the processes, so libraries that they share are counted for each.
         resident = sum(node.memory_info().rss for node in nodes) / 1e6
         note = f"{case.name}: first human_mesh after {first:.1f} s, {resident:.0f} MB"
