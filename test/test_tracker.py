@@ -275,3 +275,11 @@ def test_limits_hold_and_ids_are_never_reused(script):
         assert sum(person.state == State.HELD for person in people) <= MAX_HELD
         assert all(0 <= person.confidence <= 1 for person in people)
         gone, present = gone | (present - ids), ids
+
+
+def test_a_ghost_that_borrows_a_lost_walkers_id_leaves_no_body_behind():
+    room = Room(ROUND)
+    room.walk((3, -2), (3, 0))
+    room.wait(1)
+    room.feed([(4.5, 0)], 2)
+    assert states(room.feed([(3, 1.8)], 20)) == [(1, State.SEEN)]

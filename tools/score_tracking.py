@@ -7,6 +7,8 @@ import argparse
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -22,7 +24,7 @@ NEAR = 0.75
 """A reported pelvis this near the true one, along the floor, is that person's [m]."""
 SETTLING, DEADLINE = 1.5, 2.0
 """Seconds at the start that are not scored; and within which a fall or a departure must be reported."""
-Figures = Iterator[tuple[str, float]]
+Figures = Iterator[tuple[str, SupportsFloat]]
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def empty(run: Run) -> Figures:
 
 def finding(run: Run) -> Figures:
     """Of somebody who is in view throughout."""
-    frames = np.flatnonzero(run.after(SETTLING))
+    frames = np.flatnonzero(run.after(SETTLING)).tolist()
     yield "found", np.mean([run.nearest(frame) is not None for frame in frames])
     yield (
         "found, and nobody else",
@@ -123,7 +125,7 @@ def score(model: str, name: str, seed: int) -> list[tuple[str, float]]:
         except RadarMeshError:
             found = []
         people.append([each.transformed(pose) for each in found])
-    return list(JUDGES[name](Run(take, people)))
+    return [(figure, float(value)) for figure, value in JUDGES[name](Run(take, people))]
 
 
 def main() -> None:
@@ -137,7 +139,7 @@ def main() -> None:
     for name in args.only:
         figures = defaultdict(list)
         seeds = range(args.first_seed, args.first_seed + args.scenes)
-        for scored in parallel_map(lambda seed, name=name: score(args.model, name, seed), seeds, name):
+        for scored in parallel_map(partial(score, args.model, name), seeds, name):
             for figure, value in scored:
                 figures[figure].append(value)
         print(f"{name:9}", "; ".join(f"{figure} {np.mean(values):.3f}" for figure, values in figures.items()))

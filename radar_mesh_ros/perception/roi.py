@@ -39,7 +39,7 @@ def local_index(flat: Ints) -> Ints:
 def crop(voxels: Ints, corner: Ints) -> tuple[Ints, Ints]:
     """Which of (3, point) int32 grid indices lie in an RoI, and their places in its flat volume."""
     local = voxels - corner[:, None]
-    inside = (local.view(np.uint32) < _LIMITS).all(0).nonzero()[0]
+    inside = np.nonzero((local.view(np.uint32) < _LIMITS).all(0))[0]
     return inside, flat_index(local).take(inside)
 
 

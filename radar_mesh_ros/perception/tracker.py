@@ -180,11 +180,11 @@ class Tracker:
     def _lose(self, track: Track, may_leave: bool = True) -> None:
         """Settle what has become of a person who is no longer detected."""
         if track.former and not track.established:
-            self._hold(track, *track.former)
+            track.centre, absence = track.former
+        elif may_leave and self._exits.left_by_one(track.trail.gait()):
             return
-        if may_leave and self._exits.left_by_one(track.trail.gait()):
-            return
-        absence = self._absence(track)
+        else:
+            absence = self._absence(track)
         heirs = [
             other
             for other in self._active
@@ -192,7 +192,7 @@ class Tracker:
         ]
         if heirs:
             min(heirs, key=lambda other: track.distance(other.centre)).succeed(track, absence)
-        elif track.established:
+        elif track.established or track.former:
             self._hold(track, track.centre, absence)
 
     def _retract(self, track: Track) -> None:
