@@ -1,4 +1,6 @@
+import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,7 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from rooms import gesturing
 from radar_mesh_ros import Pipeline
+from radar_mesh_ros.cli.main import main
+from radar_mesh_ros.core.pose import Mount
+from radar_mesh_ros.io.recordings.scenes import save_scene
+from radar_mesh_ros.lab.scoring.evaluation import evaluate, report, through_pipeline
+from radar_mesh_ros.lab.simulation.scenarios import scenario
 from radar_mesh_ros.core.body.model import load_body
 from radar_mesh_ros.core.body.rotations import to_matrix, yaw
 from radar_mesh_ros.core.body.skeleton import UPRIGHT, pose_body
@@ -148,3 +156,52 @@ def test_headings_count_from_facing_the_radar(scene):
         "1.5 m or more",
         "12 to 20 Hz",
     )
+
+
+def test_scoring_on_every_core_gives_the_same_figures():
+    scenes = [gesturing([(2.5 + seed / 2, 0)], 1, seed=seed, fade_floor=1) for seed in range(3)]
+    reporter = through_pipeline("vayyar")
+    alone, together = (
+        report(evaluate(reporter, scenes, by=["range"], processes=count), "test") for count in (1, 2)
+    )
+    assert alone == together
+    assert alone[0]["frames"] == sum(map(len, scenes))
+
+
+def test_refused_frames_count_as_missed_and_their_cause_is_told(scene, tmp_path, capsys):
+    save_scene(scene, tmp_path / "test" / "0.npz")
+    assert main(["evaluate", str(tmp_path), "--model", "ti", "--json"]) == 0
+    printed = capsys.readouterr()
+    (figures,) = json.loads(printed.out)
+    assert figures["missed_frames"] >= figures["refused_frames"] > 0.9 * len(scene)
+    assert "refused" in printed.err
+    assert "vayyar" in printed.err
+
+
+def test_a_rolled_radar_on_a_moving_base_is_scored_with_its_poses():
+    scene = scenario("drive_by", 0).record("tensor", Mount(1.2, 0.1, 0.4), seed=0).scene
+    assert np.ptp(scene.placements[:, :2], axis=0).max() > 1
+    (figures,) = report(evaluate(through_pipeline("vayyar"), [scene]), "test")
+    assert "refused_frames" not in figures
+    assert figures["pelvis_error_mm"] < 200
+    assert figures["velocity_error_m_s"] < 0.5
+
+
+@pytest.mark.parametrize("turn", [0, 0.5, -3])
+def test_the_heading_error_is_the_turn_about_the_vertical(scene, turn):
+    floor = scene.mount.to_floor(scene.labels.joints[0])
+    turned = scene.mount.to_sensor((floor - floor[:, :1]) @ yaw(turn).T + floor[:, :1])
+    unknown = {"id": 1, "velocity": np.zeros(3), "joint_radius": np.ones(22)}
+    tally = Tally()
+    tally.add(scene, [[SimpleNamespace(joints=joints, **unknown)] for joints in turned])
+    assert tally.figures()["heading_error_deg"] == pytest.approx(abs(np.degrees(turn)), abs=0.1)
+
+
+@pytest.mark.parametrize("lit", [False, True])
+def test_beyond_the_grid_someone_counts_while_a_sparse_radar_gives_points_on_them(lit):
+    scene = shifted(gesturing([(3, 0)], 2, radar="points", fade_floor=1), 5, 0)
+    if not lit:
+        scene = replace(scene, points=scene.points - np.float32([0, 3, 0, 0, 0]))
+    tally = Tally()
+    tally.add(scene, [[]] * len(scene))
+    assert (tally.figures()["outside_frames"] < len(scene) / 2) == lit
