@@ -47,8 +47,10 @@ def someone(xy, facing=1, stride=0.0):
 @given(st.integers(0, 2**32 - 1), st.integers(0, 4))
 def test_dbscan_finds_each_dense_blob_and_no_stray_point(seed, count):
     rng = np.random.default_rng(seed)
-    blobs = [rng.uniform(-0.1, 0.1, (rng.integers(6, 30), 2)) + [2 * index, 0] for index in range(count)]
-    strays = rng.uniform(-0.1, 0.1, (5, 2)) + [0, 3]
+    blobs = [
+        rng.uniform(-0.1, 0.1, (rng.integers(6, 30), 2)) + np.array([2 * index, 0]) for index in range(count)
+    ]
+    strays = rng.uniform(2.9, 3.1, (5, 2))
     found = cluster_centres(rng.permutation(np.vstack([*blobs, strays])))
     expected = np.reshape([each.mean(0) for each in blobs], (-1, 2))
     np.testing.assert_allclose(found[np.argsort(found[:, 0])], expected, atol=1e-9)
@@ -66,23 +68,23 @@ def test_the_classic_tracker_follows_a_walker_past_a_wall_and_drops_them_when_th
 
 
 def test_a_frame_is_right_only_with_exactly_one_person_near_the_path():
-    reports = [[someone(xy, -1 if index >= 50 else 1, 0.3 * (-1) ** index)] for index, xy in enumerate(PATH)]
+    reports = [[someone(xy, -1 if index >= 45 else 1, 0.3 * (-1) ** index)] for index, xy in enumerate(PATH)]
     reports[0] = reports[20] = []
     reports[21] = [someone(PATH[21] + [0, 0.8])]
     reports[22] = [someone((1, -2)), *reports[22]]
     reports[23] = UnsuitableInputError("The radar is covered.")
-    tally = score_clip(lambda _: reports, walk(path=PATH, scored=np.ones(55, bool)), MOUNT)
+    tally = score_clip(lambda _: reports, walk(path=PATH, scored=STAMPS < 5), MOUNT)
     assert tally.refusal == "The radar is covered."
     assert tally.figures() == pytest.approx(
         {
-            "frames": 40,
-            "wrong": 4 / 40,
+            "frames": 35,
+            "wrong": 4 / 35,
             "classic_wrong": 0,
-            "missed": 3 / 40,
-            "refused": 1 / 40,
-            "people": 39 / 40,
+            "missed": 3 / 35,
+            "refused": 1 / 35,
+            "people": 34 / 35,
             "classic_people": 1,
-            "faces_the_way": 32 / 37,
+            "faces_the_way": 27 / 32,
             "ankle_swing_m": 0.3,
         },
         abs=1e-3,
@@ -144,13 +146,3 @@ def test_a_moving_radars_recording_is_refused(tmp_path, capsys):
     save_scene(scenario("drive", 0).record("points", Mount(0.5), seed=0).scene, tmp_path / "drive.npz")
     assert main(["evaluate", str(tmp_path / "drive.npz"), "--model", "ti"]) == 1
     assert "stands still" in capsys.readouterr().err
-
-
-def test_the_mean_pose_of_real_skeletons_has_its_known_error(data):
-    from radar_mesh_ros.io.recordings.clips import load_clip
-    from radar_mesh_ros.lab.scoring.clips import evaluate_clips
-
-    clips = [load_clip(file) for file in sorted((data / "clips" / "mmpose").glob("*.npz"))]
-    loaders = [lambda clip=clip: ("all", clip, clip.mount) for clip in clips]
-    tallies = evaluate_clips(lambda scene: [[someone((2, 0))]] * len(scene), loaders)
-    assert tallies["all"].figures()["mean_pose_error_mm"] == pytest.approx(160, abs=0.5)

@@ -6,22 +6,22 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rooms import gesturing
 from scipy.spatial.transform import Rotation
 
-from rooms import gesturing
 from radar_mesh_ros import Pipeline
 from radar_mesh_ros.cli.main import main
-from radar_mesh_ros.core.pose import Mount
-from radar_mesh_ros.io.recordings.scenes import save_scene
-from radar_mesh_ros.lab.scoring.evaluation import evaluate, report, through_pipeline
-from radar_mesh_ros.lab.simulation.scenarios import scenario
 from radar_mesh_ros.core.body.model import load_body
 from radar_mesh_ros.core.body.rotations import to_matrix, yaw
 from radar_mesh_ros.core.body.skeleton import UPRIGHT, pose_body
+from radar_mesh_ros.core.pose import Mount
+from radar_mesh_ros.io.recordings.scenes import save_scene
 from radar_mesh_ros.lab.scoring.conditions import conditions
+from radar_mesh_ros.lab.scoring.evaluation import evaluate, report, through_pipeline
 from radar_mesh_ros.lab.scoring.metrics import Bodies, benchmark_errors
 from radar_mesh_ros.lab.scoring.tally import Tally
 from radar_mesh_ros.lab.scoring.truth import shifted
+from radar_mesh_ros.lab.simulation.scenarios import scenario
 
 TO_OURS = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1.0]])
 
@@ -201,7 +201,7 @@ def test_the_heading_error_is_the_turn_about_the_vertical(scene, turn):
 def test_beyond_the_grid_someone_counts_while_a_sparse_radar_gives_points_on_them(lit):
     scene = shifted(gesturing([(3, 0)], 2, radar="points", fade_floor=1), 5, 0)
     if not lit:
-        scene = replace(scene, points=scene.points - np.float32([0, 3, 0, 0, 0]))
+        scene = replace(scene, points=scene.points - np.float32([0, 30, 0, 0, 0]))
     tally = Tally()
     tally.add(scene, [[]] * len(scene))
     assert (tally.figures()["outside_frames"] < len(scene) / 2) == lit

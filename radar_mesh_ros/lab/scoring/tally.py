@@ -195,7 +195,7 @@ class Tally:
         detected = columns["detected"]
         errors, radii = columns["errors"][detected], columns["radii"][detected]
         known = np.isfinite(errors + radii)
-        varies = known.any() and np.ptp(errors[known]) > 0
+        varies = known.any() and min(np.ptp(errors[known]), np.ptp(radii[known])) > 0
         more = {
             "outside_frames": self.outside,
             "velocity_error_m_s": _mean(columns["speeds"][detected]),
