@@ -13,13 +13,14 @@ from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDesc
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import SetRemap
 
-from radar_mesh_ros.ros.launch_actions import clock_parameter, our_node, shipped
+from radar_mesh_ros.ros.launch_actions import our_node, shipped
+from radar_mesh_ros.ros.launching import clock_parameter, parameter_files
 from radar_mesh_ros.ros.nav2 import limiter_remappings
 
 
 def _actions(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
-    file = Path(given["params_file"]).expanduser().resolve(strict=True)
+    (file,) = parameter_files(given["params_file"])
     navigation = Path(get_package_share_directory("nav2_bringup"), "launch", "navigation_launch.py")
     rules = limiter_remappings(has_monitor="nav2_collision_monitor" in navigation.read_text())
     arguments = {"params_file": str(file), "use_composition": "False"}

@@ -1,14 +1,13 @@
 """The radars `front` and `back`, their fusion, and RViz. Any argument of pipeline.launch.py goes to both."""
 
-from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, OpaqueFunction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 
-from radar_mesh_ros.ros.launch_actions import clock_parameter, our_node, rviz_nodes, shipped
-from radar_mesh_ros.ros.launching import ARGUMENTS
+from radar_mesh_ros.ros.launch_actions import our_node, rviz_nodes, shipped
+from radar_mesh_ros.ros.launching import ARGUMENTS, clock_parameter, parameter_files
 
 RADARS = ("front", "back")
 
@@ -21,7 +20,7 @@ def _pipeline(radar: str) -> GroupAction:
 
 def _actions(context: LaunchContext) -> list[Any]:
     given = context.launch_configurations
-    file = Path(given["params_file"]).expanduser().resolve(strict=True)
+    (file,) = parameter_files(given["params_file"])
     shared = {name: given[name] for name in ("world_frame", "floor_height", "body_model") if given.get(name)}
     return [
         *map(_pipeline, RADARS),

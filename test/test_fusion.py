@@ -164,12 +164,15 @@ def test_someone_held_by_one_radar_and_seen_walking_away_by_another_is_one_perso
     assert len(room.run(front=[figure(1, (3, 0))], back=[])) == 1  # Its hold wakes: somebody is there.
 
 
-def test_someone_who_turns_up_at_a_held_place_is_that_person():
+@pytest.mark.parametrize(
+    ("distance", "pace", "ids"), [(0.3, 1, {1}), (1.1, 1, {1}), (1.1, -1, {1, 2}), (2, 1, {1, 2})]
+)
+def test_someone_who_turns_up_coming_from_a_held_place_is_that_person(distance, pace, ids):
     room = Room()
     room.run(1, front=[figure(1, (3, 0))], back=[])
     room.run(1, front=[held(1, (3, 0))], back=[])
-    room.run(3, front=[held(1, (3, 0))], back=walker(4, (3, 0.3), (0, 1)))
-    assert room.ids == {1}
+    room.run(3, front=[held(1, (3, 0))], back=walker(4, (3, distance), (0, pace)))
+    assert room.ids == ids
 
 
 def test_a_passer_by_does_not_carry_off_a_held_person():

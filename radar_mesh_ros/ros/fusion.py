@@ -148,6 +148,7 @@ class FusionNode(RadarNode[FusionParameters]):
         self._clearers.append(self.create_client(Trigger, f"{radar}/{_CLEAR_SERVICE}"))
         self.while_active.callback(self.destroy_client, self._clearers[-1])
         self.awaited = ", ".join(f"{each}/{_TOPIC}" for each in self._rooms)
+        self.health.values["radars"] = len(self._rooms)
 
     def _retry(self) -> None:
         for room in self._rooms.values():
@@ -176,7 +177,7 @@ class FusionNode(RadarNode[FusionParameters]):
         newest = stamp + round(self._fusion.lag(radar) * 1e9)
         self._outputs.publish(everyone, header(newest, settings.world_frame), Mount(0.0))
         self.health.suspicion = self._fusion.suspicion
-        self.health.values |= {"radars": len(self._rooms), "blind": len(self._fusion.blind)}
+        self.health.values["blind"] = len(self._fusion.blind)
         self.health.succeed(started)
 
     def _awaits_others(self, running: float) -> bool:

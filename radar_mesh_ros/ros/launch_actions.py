@@ -11,7 +11,7 @@ from launch.actions import Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 
-from .launching import parse_switch
+from .launching import clock_parameter, parse_switch
 
 PACKAGE = "radar_mesh_ros"
 
@@ -36,12 +36,6 @@ def our_node(name: str, parameters: list[Any], namespace: str = "") -> Node:
         output="screen",
         on_exit=_end_if_refused,
     )
-
-
-def clock_parameter(given: Mapping[str, str]) -> dict[str, bool]:
-    """`use_sim_time`, if the launch arguments set it."""
-    text = given.get("use_sim_time")
-    return {"use_sim_time": parse_switch("use_sim_time", text)} if text else {}
 
 
 def rviz_nodes(given: Mapping[str, str], view: str, fixed_frame: str, namespace: str = "") -> list[Node]:

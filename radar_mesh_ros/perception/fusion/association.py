@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..association import hungarian
 from .tracks import FusedTrack, Report
 
 _BODY_WIDTH = 0.35
@@ -18,6 +19,8 @@ _WIDEST_HOLD_GATE = 3.0
 """Between a hold, whose radius covers where the person may have gone, and a sighting [m]."""
 _VELOCITY_SECONDS = 0.3
 """Turns a difference in velocity into a distance, so that people who pass each other stay two."""
+_FINDING_SECONDS = 0.6
+"""Someone may have been walking for this long when a radar first reports them."""
 _MERGE = 0.8
 """Two people who were known apart are one when they come within this share of the gate."""
 _PART = 1.3
@@ -40,22 +43,19 @@ def assign(
         owners: The track that each has been in, if any.
         tracks: Everybody.
     """
-    # Not at the top: `ros2 launch` imports the package under a Python that may have only NumPy.
-    from scipy.optimize import linear_sum_assignment
-
     costs = np.ones((len(reports), len(tracks) + len(reports)))
     for row, (report, owner) in enumerate(zip(reports, owners, strict=True)):
         for column, track in enumerate(tracks):
             cost = _staying_cost(report, track) if track is owner else _joining_cost(report, track, owner)
             costs[row, column] = min(cost, _FORBIDDEN)
-    return [tracks[column] if column < len(tracks) else None for column in linear_sum_assignment(costs)[1]]
+    return [tracks[column] if column < len(tracks) else None for column in hungarian()(costs)[1]]
 
 
-def _separation(report: Report, other: Report, velocity_seconds: float = 0.0) -> float:
-    """Along the floor, in gates."""
+def _separation(report: Report, other: Report, velocity_seconds: float = 0.0, ago: float = 0.0) -> float:
+    """Along the floor, in gates, from where `report` was `ago` seconds before its frame."""
     widest = _WIDEST_GATE if report.seen and other.seen else _WIDEST_HOLD_GATE
     gate = min(_BODY_WIDTH + math.hypot(report.radius, other.radius), widest)
-    distance = math.dist(report.place(report.time), other.place(report.time))
+    distance = math.dist(report.place(report.time - ago), other.place(report.time))
     return math.hypot(distance, velocity_seconds * math.dist(report.velocity, other.velocity)) / gate
 
 
@@ -83,5 +83,6 @@ def _joining_cost(report: Report, track: FusedTrack, owner: FusedTrack | None) -
     # Only someone who turns up there can be a held person. Someone who walks past must not carry them off.
     if own or owner:
         return math.inf
-    separation = min(_separation(report, other) for other in track.reports.values() or [track.latest])
+    known = track.reports.values() or [track.latest]
+    separation = min(_separation(report, other, ago=ago) for other in known for ago in (0, _FINDING_SECONDS))
     return (1 + separation) / 2

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ...core.body.person import Person
 from ...core.errors import FrameError, SettingError
 from ...core.pose import Pose
+from ..association import hungarian
 from .association import assign
 from .timeline import Timeline
 from .tracks import FusedTrack, Report
@@ -36,6 +37,7 @@ class Fusion:
         self._reports: dict[str, dict[int, Report]] = {radar: {} for radar in radars}
         self._ids = itertools.count(1)
         self.reset()
+        hungarian()  # Loaded now, rather than while a frame waits.
 
     def reset(self) -> None:
         """Forget every frame and person so far. Ids are not used again."""
@@ -71,8 +73,8 @@ class Fusion:
         self._associate(radar)
         now = self._timeline.now
         for track in self._tracks:
-            if (report := track.reports.get(radar)) in fall_news:
-                track.note_fall(bool(report.person.fallen), now)
+            if track.reports.get(radar) in fall_news:
+                track.note_fall(bool(track.reports[radar].person.fallen), now)
             track.drop_outdated_holds(now)
         everyone = [track.fuse(now) for track in self._tracks if track.reports]
         self._tracks = [track for track in self._tracks if now - track.latest.time < _HANDOVER_SECONDS]
@@ -102,15 +104,15 @@ class Fusion:
                 report.outdated = True
         return len(held)
 
-    def _take(self, radar: str, people: Sequence[Person], time: float) -> list[Report]:
+    def _take(self, radar: str, people: Sequence[Person], time: float) -> set[Report]:
         """Bring a radar's reports up to date, and return those whose `fallen` has changed."""
-        before, reports, fall_news = self._reports.get(radar, {}), {}, []
+        before, reports, fall_news = self._reports.get(radar, {}), {}, set()
         for person in people:
             report = before.get(person.id)
             if report is None or not report.may_become(person):
                 report = Report(radar, replace(person, fallen=0), time, time, time)
             if person.fallen != report.person.fallen:
-                fall_news.append(report)
+                fall_news.add(report)
             report.update(person, time)
             reports[person.id] = report
         self._reports[radar] = reports
