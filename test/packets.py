@@ -50,3 +50,12 @@ def vayyar_tensor(points, height=1.5):
         np.rint((z + height) / 0.1).astype(int),
     ] = intensity
     return tensor
+
+
+def counting_packet(tlvs, header=48, counted=8, padding=1):
+    """Of the older people-counting demos, whose TLVs' lengths include `counted` bytes of their own header."""
+    body = b"".join(struct.pack("<2I", kind, counted + len(payload)) + payload for kind, payload in tlvs)
+    length = -(-(header + len(body)) // padding) * padding
+    start = (length, 0xA6843) if header == 48 else (0xA1642, 123456, length)
+    words = (0x03050004, *start, 17, 0, 70, 9000, 900, 4000)
+    return (MAGIC + struct.pack(f"<{len(words)}I2H", *words, len(tlvs), 0xBEEF) + body).ljust(length, b"\x0f")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from packets import MAGIC, ti_frame, ti_packet, vayyar_message
+from packets import MAGIC, counting_packet, ti_frame, ti_packet, vayyar_message
 
 from radar_mesh_ros.core.errors import FrameError, SettingError
 from radar_mesh_ros.io.sensors import ti_packets, vayyar_packets
@@ -26,6 +26,7 @@ def decode_in_pieces(data, cuts):
 
 
 SPHERE = [2 * math.cos(0.2) * math.cos(0.5), -2 * math.cos(0.2) * math.sin(0.5), -2 * math.sin(0.2)]
+COMPRESSED = struct.pack("<5f2bh2H", 0.01, 0.02, 0.001, 0.00005, 0.04, -20, 25, -300, 40000, 500)
 
 
 @pytest.mark.parametrize(
@@ -53,13 +54,25 @@ SPHERE = [2 * math.cos(0.2) * math.cos(0.5), -2 * math.cos(0.2) * math.sin(0.5),
             [[2, -0.5, -0.3, 50, -0.4]],
         ),
         (
-            ti_packet(
-                [(1020, struct.pack("<5f2bh2H", 0.01, 0.02, 0.001, 0.00005, 0.04, -20, 25, -300, 40000, 500))]
-            ),
+            ti_packet([(1020, COMPRESSED)]),
             [[*SPHERE, 20, -0.3]],
         ),
         (ti_packet([(1000, struct.pack("<4f", 2, 0.5, -0.2, 1))]), [[*SPHERE, 1, 1]]),
         (ti_packet([(6, bytes(24))], detections=0), np.zeros((0, 4))),
+        (counting_packet([(6, COMPRESSED), (7, bytes(112)), (8, b"\1")]), [[*SPHERE, 20, -0.3]]),
+        (counting_packet([]), np.zeros((0, 4))),
+        (counting_packet([(7, bytes(68))], 52), np.zeros((0, 4))),
+        (
+            counting_packet([(6, struct.pack("<4f", 2, 0.5, 1, 9) * 5)], 52),
+            [[2 * math.cos(0.5), -2 * math.sin(0.5), 0, 9, 1]] * 5,
+        ),
+        (counting_packet([(6, struct.pack("<5f", 2, 0.5, -0.2, 1, 9) * 4)], 52), [[*SPHERE, 9, 1]] * 4),
+        (
+            counting_packet(
+                [(6, struct.pack("<4f", 2, 0.5, -0.2, 1)), (9, struct.pack("<2h", 90, 7))], 52, 0, 32
+            ),
+            [[*SPHERE, 9, 1]],
+        ),
     ],
 )
 def test_each_ti_firmware(packet, expected):
@@ -70,6 +83,9 @@ def test_each_ti_firmware(packet, expected):
 def test_points_in_an_unknown_form_are_not_an_empty_room():
     (error,), _ = ti_packets.decode(ti_packet([(77, bytes(16))], detections=2))
     assert "[77]" in str(error)
+    sense_and_direct = struct.pack("<4f", 0.7, 0.1, 0.01, 0.04) + struct.pack("<2b2H", 9, 2, 300, 99) * 8
+    (error,), _ = ti_packets.decode(counting_packet([(6, sense_and_direct)], 52))
+    assert "no elevation" in str(error)
 
 
 @given(st.data())
@@ -90,7 +106,9 @@ def test_whole_ti_packets_are_found_among_garbage_and_cut_ones(data):
     st.lists(st.tuples(st.integers(0, 383), st.integers(0, 255)), max_size=8), st.lists(st.integers(0, 384))
 )
 def test_damaged_ti_streams_decode_alike_however_they_are_split(changes, cuts):
-    stream = bytearray(ti_frame(POINTS) * 3)
+    stream = bytearray(
+        ti_frame(POINTS) + counting_packet([(6, COMPRESSED)]) + counting_packet([], 52) + ti_frame(POINTS)
+    )
     for place, value in changes:
         stream[place] = value
     assert decode_in_pieces(bytes(stream), cuts) == decode_in_pieces(bytes(stream), [])

@@ -25,6 +25,7 @@ from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.core.errors import SensorError
 from radar_mesh_ros.core.frames import Frame
 from radar_mesh_ros.io.sensors import ti
+from radar_mesh_ros.io.sensors.ti_console import read_config
 
 POINTS = np.array([[2.0, 0.5, -0.25, 12.5, 0.75]])
 
@@ -146,7 +147,7 @@ def test_a_configuration_is_sent_and_the_radar_stopped_afterwards(rig, ports, on
     assert child.wait(30) == 0
     rig.wait(lambda: board.heard[-1] == "sensorStop")
     board.finish()
-    assert board.heard == ["\xffsensorStop", *ti.read_config("iwr6843isk"), "sensorStop"]
+    assert board.heard == ["\xffsensorStop", *read_config("iwr6843isk"), "sensorStop"]
 
 
 def test_a_refused_command_is_quoted(ports):

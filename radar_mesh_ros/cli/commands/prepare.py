@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import RecordingError, SettingError
-from ..options import add_mount, add_reading, open_named_recording
+from ...ros.parameters import MountParameters
+from ..options import add_mount, add_reading, open_named_recording, settings_of
 from ..training_options import add_selection, selection_of
 
 if TYPE_CHECKING:
     from ...io.recordings.scenes import Scene
+    from ...lab.datasets.own import Recording
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,50 +44,73 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("X", "Y", "Z"),
         help="the joints' origin in the radar's frame, in metres (default: estimated with --model)",
     )
-    parser.add_argument("--model", help="that estimates the offset (default: the shipped one for this radar)")
     parser.add_argument(
-        "--time-offset", type=float, default=0.0, metavar="S", help="added to the joints' times"
+        "--model", help="that estimates the offsets (default: the shipped one for this radar)"
+    )
+    parser.add_argument(
+        "--time-offset",
+        type=float,
+        metavar="S",
+        help="added to the joints' times (default: estimated with --model)",
     )
     add_reading(parser)
     add_mount(parser)
 
 
+def _recording(path: Path, args: argparse.Namespace) -> "Recording":
+    from ...lab.datasets.own import Recording
+
+    source, mounting = open_named_recording(path, args), settings_of(args, MountParameters)
+    mount = None if source.posed and not mounting.names_a_mount else mounting.mount(source.mount)
+    return Recording.of(source, mount, args.skip_bad_frames)
+
+
 def _own(args: argparse.Namespace) -> Iterator[tuple[str, "Scene"]]:
     import numpy as np
 
-    from ...core.pose import choose_mount
+    from ...io.recordings.joint_files import read_skeletons
     from ...lab.datasets.alignment import offset_option
     from ...lab.datasets.own import Take, estimate_offset, prepare_take
+    from ...lab.datasets.synchrony import Agreement, choose_time_offset
 
     if len(args.joints) != len(args.sources):
         raise SettingError(
             f"There are {len(args.sources)} recordings and {len(args.joints)} files of --joints. "
             "Give one for each, in order."
         )
-    if not all(map(math.isfinite, [*(args.offset or []), args.time_offset])):
+    if not all(map(math.isfinite, [*(args.offset or []), args.time_offset or 0])):
         raise SettingError("--offset and --time-offset must be finite. Give metres and seconds.")
-    takes = []
-    for path, joints in zip(args.sources, args.joints, strict=True):
-        source = open_named_recording(path, args)
-        mount = choose_mount(args.mount_height, args.mount_pitch, source.mount)
-        takes.append(Take.of(source, mount, args.skip_bad_frames, joints, args.time_offset))
-        print(f"{path}: keeping the {takes[-1].labelled.sum()} labelled frames of {len(takes[-1].labelled)}.")
-    if len({take.radar for take in takes}) > 1:
+    recordings = [_recording(path, args) for path in args.sources]
+    if len({recording.radar for recording in recordings}) > 1:
         raise RecordingError(
             "Some of the recordings are tensors and some sparse points. Prepare each kind apart."
+        )
+    model = args.model or recordings[0].radar.default_model
+    takes, sightings = [], []
+    for recording, joints in zip(recordings, args.joints, strict=True):
+        labels, time_offset = read_skeletons(joints), args.time_offset
+        if time_offset is None or not args.offset:
+            sightings.append(recording.watch(model, args.body_model))
+            time_offset = choose_time_offset(Agreement.of(sightings[-1], labels), time_offset, str(joints))
+        takes.append(take := Take.of(recording, labels, time_offset))
+        print(
+            f"{joints}: with --time-offset {time_offset:.2f}, keeping the {take.labelled.sum()} labelled "
+            f"frames of {len(take.labelled)}."
         )
     if args.offset:
         offset = np.array(args.offset, np.float32)
     else:
-        model = args.model or ("vayyar" if takes[0].radar == "tensor" else "ti")
-        offset = estimate_offset(takes, model, args.body_model, args.joint_axes)
+        offset = estimate_offset(takes, sightings, args.joint_axes)
         print(f"Estimated with {model}: {offset_option(offset)}")
+    for take in takes:
+        take.check(args.joint_axes, offset)
     for number, take in enumerate(takes, 1):
         yield from prepare_take(take, number, args.joint_axes, offset, args.copies)
 
 
 def _scenes(args: argparse.Namespace) -> Iterator[tuple[str, "Scene"]]:
-    from ...lab.datasets.dataset import m4human_folder, open_datasets
+    from ...io.recordings.opening import m4human_folder
+    from ...lab.datasets.dataset import open_datasets
     from ...lab.datasets.mars import prepare_mars
 
     if not args.joints and len(args.sources) > 1:

@@ -11,7 +11,7 @@ from ...core.errors import RecordingError
 from ...core.frames import from_right_forward_up
 from ...core.pose import Mount
 from .archives import DAMAGE, check_size
-from .joint_files import named_joints, read_columns
+from .joint_columns import read_joint_table
 from .joint_names import as_smplx
 from .scenes import Labels, Scene
 
@@ -52,7 +52,7 @@ def read_subject(folder: Path) -> Iterator[tuple[str, Scene]]:
         for clip in clips:
             train, validate = math.ceil(0.6 * len(clip)), math.ceil(0.2 * len(clip))
             pieces.append([clip[:train], clip[train : train + validate], clip[train + validate :]][index])
-        skeletons, weights = as_smplx(named_joints(read_columns(table)))
+        skeletons, weights = as_smplx(read_joint_table(table).by_name())
         skeletons, ends = from_right_forward_up(skeletons), np.cumsum([len(piece) for piece in pieces])
         if ends[-1] != len(skeletons):
             raise RecordingError(

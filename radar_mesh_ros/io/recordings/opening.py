@@ -145,7 +145,7 @@ def open_recording(
         raise RecordingError(
             f"{path} is no kind of recording that can be read. Give a bag (a folder, .mcap, .db3 or .bag), a "
             "table of points (.csv), a TI capture or replay (.dat, .bin, .json, or a folder of parts), a "
-            "MARS or milliFlow clip, M4Human's folder, a folder of Vayyar .mat frames, or a .npy or .npz file."
+            "MARS or milliFlow clip, M4Human's folder, a folder of Vayyar .mat frames, or a .npy or .npz."
         )
     if world_frame and not source.posed:
         _log.warning("%s has no TF of its own, so it cannot place the radar in %s.", path, world_frame)

@@ -28,6 +28,8 @@ LATEST = 2**31
 """A ROS header holds no later time [s]."""
 _EARLIEST_DATE = 10**9
 """Unix times since this, in 2001, are told from one another's units by their size [s]."""
+_COARSEST = 60.0
+"""Longest step of a clock that tells dates [s]."""
 LONGEST_PERIOD = 0.9
 """Between frames [s]. As units differ a thousandfold, only one puts a period just under this."""
 
@@ -65,7 +67,7 @@ def seconds_per_unit(times: Floats, name: str, named: float | None = None) -> fl
     as_dates = [unit for unit in units if _EARLIEST_DATE <= times[0] * unit < LATEST]
     as_periods = [unit for unit in units if LONGEST_PERIOD / 1000 <= step * unit < LONGEST_PERIOD]
     # Whole seconds repeat, and a clock's count since power-up can be of a date's size.
-    if as_dates and (step * as_dates[0] >= LONGEST_PERIOD / 1000 or not as_periods):
+    if as_dates and (LONGEST_PERIOD / 1000 <= step * as_dates[0] <= _COARSEST or not as_periods):
         return as_dates[0]
     if step in (0, 1):
         return 1.0

@@ -18,7 +18,7 @@ POLL = 0.1
 """Longest wait for a byte [s]."""
 REPLY_SECONDS = 3.0
 _CHARACTER_SECONDS = 0.001
-"""On a low-power board, and above `COMMAND_BAUD`, the firmware drops characters that come faster than this."""
+"""On a low-power board, and above `COMMAND_BAUD`, the firmware drops characters that come faster [s]."""
 _MAX_CONFIG = 100_000
 _PROMPT = b":/>"
 _ACCEPTED = (b"Done", b"Ignored", b"Debug", b"Skipped", MAGIC)

@@ -31,6 +31,15 @@ def _fit(labelled: Floats, seen: Floats) -> tuple[float, Floats]:
     return float(np.median(np.linalg.norm(seen - labelled - offset, axis=2).mean(1))), offset
 
 
+def check_nearness(gaps: Floats, name: str) -> None:
+    """Refuse labels that are mostly far from the radar's points, by (frame,) `gaps` to the nearest few [m]."""
+    if len(gaps) and np.median(gaps) > _WORST:
+        raise RecordingError(
+            f"The joints of {name} do not follow the radar's points: in half of the frames, nearly all "
+            f"are over {np.median(gaps):.2f} m from them. Check --offset, --joint-axes and --time-offset."
+        )
+
+
 def find_offset(labelled: Floats, seen: Floats, axes: str) -> Floats:
     """(3,) the labels' origin [m, sensor frame].
 
