@@ -111,6 +111,7 @@ def test_units_by_the_header_or_the_option(tmp_path):
     header = ["frame", "x_mm", "y_mm", "z_mm", "velocity (cm/s)", "snr"]
     assert_right(read(tmp_path, [header, *rows(scale=1000, speed=100)]))
     assert_right(read(tmp_path, [HEADER, *rows(scale=100)], unit="cm"))
+    assert_right(read(tmp_path, [HEADER, ["", "cm", "cm", "cm", "km/h", "dB"], *rows(scale=100, speed=3.6)]))
     assert_right(read(tmp_path, [HEADER, *rows(speed=-1)], doppler_sign=-1))
 
 
@@ -153,6 +154,8 @@ def changed(line, column, cell):
         ([["time", *HEADER[1:]], *rows(lambda index: EPOCH + index)], {}, "go up by 1 s"),
         (rows(), {}, "no header"),
         ([HEADER], {}, "no rows"),
+        ([HEADER, *([*row[:5], ""] for row in rows())], {}, "an empty column"),
+        ([HEADER, ["1", "12", '"1,020"', "0", "0.5", "9"]], {"unit": "mm"}, "y has '1,020'.*thousands"),
         (changed(1, 0, "note"), {}, "which points belong together"),
         (changed(1, 5, "x"), {}, "more than one column for x"),
         (changed(3, 2, "1.2m"), {}, "line 3: y is '1.2m'"),

@@ -1,4 +1,4 @@
-"""The command dialogue, against a stand-in for a board's port, which can tell rates and single writes apart."""
+"""The command dialogue, against a stand-in for a port, which tells rates and single writes apart."""
 
 import math
 from contextlib import nullcontext

@@ -51,7 +51,9 @@ def _position_columns(table: Table) -> list[int]:
         return [axes.index(axis) for axis in "xyz"]
     if (spelt := "".join(axes)).count("xyz") == 1 and axes.count("x") == 1:  # beside a y for the year
         return [spelt.index("xyz") + offset for offset in range(3)]
-    raise RecordingError(f"{table.path} has more than one column for x, y or z. Keep one of each.")
+    raise RecordingError(
+        f"{table.path} has more than one column for x, y or z, or none. Keep one of each, in m, cm or mm."
+    )
 
 
 @dataclass(frozen=True)

@@ -152,6 +152,11 @@ def open_table(path: Path, axes: str, unit: str, rate: float | None) -> Source:
             "for TI's programs, or forward,left,up for ROS's."
         )
     sample, turn = first.values, axes_matrix(axes)
+    placed = sample[np.isfinite(sample[:, :_INTENSITY]).any(1), :_FRAME]
+    if len(placed) and np.isnan(placed).all(0).any():
+        raise RecordingError(
+            f"{path} has an empty column for a coordinate, the intensity or the velocity. Fill or delete it."
+        )
     scales = np.ones(_VELOCITY if columns.velocity is None else _VELOCITY + 1)
     scales[:_INTENSITY] = columns.metres_per_unit(unit, sample[:, :_INTENSITY])
     scales[_VELOCITY:] = columns.speed_per_unit(sample[:, _VELOCITY])

@@ -25,6 +25,8 @@ _HEADER_LINES = 100
 """How far down the header may be."""
 _BLOCK_CELLS = 100_000
 _NOTHING = ("", "nan", "na", "n/a", "#n/a", "none", "null", "-")
+_MARKED = re.compile(r"[^:.,]*[.,][^:]*")
+"""A number, not a time of day, with a point or a comma."""
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 """Such as 1,234: a thousand and more, or little over one."""
 _HUNDREDS = re.compile(r"[-+]?[1-9]\d\d")
@@ -48,8 +50,24 @@ def plain_name(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower().replace("\N{MICRO SIGN}", "u"))
 
 
+def _with_point(text: str) -> str:
+    """A number with a decimal comma as `float` takes it. One with a point in it becomes no number."""
+    return text.replace(".", "?").replace(",", ".")
+
+
+def _is_units(row: Row) -> bool:
+    return any(row) and all(re.fullmatch(r"\D{0,10}", cell) for cell in row) and not set(row) <= {*_NOTHING}
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return name if plain_name(name).endswith(plain_name(unit)) else f"{name} ({unit.strip('()[] ')})"
+
+
 class Table:
-    """A file of separated values under a header. Titles above it, comments and empty rows are passed over."""
+    """A file of separated values under a header, which may end in a row of units.
+
+    Titles above it, comments and empty rows are passed over.
+    """
 
     def __init__(self, path: Path, find_header: HeaderFinder, example: str) -> None:
         """`example` is a header that `find_header` accepts, for a user whose file has none."""
@@ -62,6 +80,9 @@ class Table:
                     above.append(row)
                     if names := find_header(above):
                         self.names, self._header = names, row
+                        line, units = next(rows, (0, []))
+                        if len(units) == len(names) and _is_units(units):
+                            self.names, self._header_line = list(map(_with_unit, names, units)), line
                         return
         raise RecordingError(f"{path} has no header like {example}. Add one, and save it as CSV UTF-8.")
 
@@ -98,25 +119,31 @@ class Table:
                         "write decimals with a point."
                     )
 
-    def _decimal_mark(self, columns: Sequence[int], cells: Sequence[Sequence[str]]) -> str:
-        for column, texts in zip(columns, zip(*cells, strict=True), strict=True):
-            marked = [text.strip() for text in texts if "," in text or "." in text]
-            if marked and all(map(_GROUPED.fullmatch, marked)) and any(map(_HUNDREDS.fullmatch, texts)):
+    def _decimal_marks(self, columns: Sequence[int], cells: Sequence[Sequence[str]]) -> list[str]:
+        """For each column's `cells`. One whose marks may all part thousands goes by the other columns."""
+        marked = [[text.strip() for text in texts if _MARKED.fullmatch(text)] for texts in cells]
+        marks = ["," if 2 * sum("," in text for text in texts) > len(texts) else "." for texts in marked]
+        doubtful = [all(map(_GROUPED.fullmatch, texts)) for texts in marked]
+        certain = {mark for mark, doubt in zip(marks, doubtful, strict=True) if not doubt}
+        certain = certain or (set() if self._separator == ";" else {"."})
+        for index, column in enumerate(columns):
+            is_plain = certain == {marks[index]} and not any(map(_HUNDREDS.fullmatch, cells[index]))
+            if marked[index] and doubtful[index] and not is_plain:
                 raise RecordingError(
-                    f"In {self.path}, {self.names[column]} has '{marked[0]}', which may be over a thousand "
-                    "or not. Save numbers without thousands separators."
+                    f"In {self.path}, {self.names[column][:40]} has '{marked[index][0]}', which may be over "
+                    "a thousand or not. Save numbers without thousands separators."
                 )
-        numbers = [text for row in cells for text in row if ":" not in text]
-        return "," if sum("," in text for text in numbers) > sum("." in text for text in numbers) else "."
+        usual = "," if certain == {","} else "."
+        return [mark if texts else usual for mark, texts in zip(marks, marked, strict=True)]
 
     def _number(self, text: str, mark: str, line: int, column: int, is_time: bool) -> float:
-        text = text.strip()
+        text = text.strip().replace("\N{MINUS SIGN}", "-")
         try:
             if text.lower() in _NOTHING:
                 return math.nan
             if is_time and ":" in text:
                 return parse_time(text)
-            return float(text if mark == "." else text.replace(".", "?").replace(",", "."))
+            return float(text if mark == "." else _with_point(text))
         except (ValueError, OverflowError, OSError):
             form = "seconds, or a time like 2026-01-31 12:00:00.250" if is_time else "a plain number"
             raise RecordingError(
@@ -126,16 +153,16 @@ class Table:
 
     def blocks(self, columns: Sequence[int], time_column: int | None = None) -> Iterator[Block]:
         """The values of two or more `columns`. Those of `time_column` may be dates, and are then seconds."""
-        rows, mark = self._cells(columns), ""
+        rows = self._cells(columns)
+        marks: list[str] = []
         while block := list(islice(rows, _BLOCK_CELLS // len(columns) + 1)):
-            lines, cells = zip(*block, strict=True)
-            mark = mark or self._decimal_mark(columns, cells)
-            values = np.empty((len(cells), len(columns)))
-            for index, (column, texts) in enumerate(zip(columns, zip(*cells, strict=True), strict=True)):
+            lines, by_row = zip(*block, strict=True)
+            cells = list(zip(*by_row, strict=True))
+            marks = marks or self._decimal_marks(columns, cells)
+            values = np.empty((len(lines), len(columns)))
+            for index, (column, texts, mark) in enumerate(zip(columns, cells, marks, strict=True)):
                 try:
-                    if mark != ".":
-                        raise ValueError(mark)
-                    values[:, index] = list(map(float, texts))
+                    values[:, index] = list(map(float, texts if mark == "." else map(_with_point, texts)))
                 except ValueError:
                     values[:, index] = [
                         self._number(text, mark, line, column, column == time_column)

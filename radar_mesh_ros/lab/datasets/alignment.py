@@ -35,7 +35,7 @@ def check_nearness(gaps: Floats, name: str) -> None:
     """Refuse labels that are mostly far from the radar's points, by (frame,) `gaps` to the nearest few [m]."""
     if len(gaps) and np.median(gaps) > _WORST:
         raise RecordingError(
-            f"The joints of {name} do not follow the radar's points: in half of the frames, nearly all "
+            f"The joints of {name} do not follow the radar's points: in half of the frames, most "
             f"are over {np.median(gaps):.2f} m from them. Check --offset, --joint-axes and --time-offset."
         )
 
