@@ -1,5 +1,6 @@
 """Files that declare too much or are damaged, a full disk, and signals."""
 
+import gzip
 import json
 import resource
 import signal
@@ -15,6 +16,7 @@ from scipy.io import savemat
 
 from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.core.errors import RecordingError
+from radar_mesh_ros.io.recordings import m4human_files
 from radar_mesh_ros.io.recordings.opening import BUILTIN_SCENE, open_recording, whole_frames
 from radar_mesh_ros.io.recordings.scenes import load_scene, save_scene
 
@@ -43,6 +45,16 @@ def test_an_older_mat_file_that_does(tmp_path):
     savemat(path := tmp_path / "a.mat", {"rawImage_XYZ": np.ones((2, 3, 4))})
     path.write_bytes(path.read_bytes().replace(struct.pack("<3i", 2, 3, 4), struct.pack("<3i", *[1500] * 3)))
     assert_refused_cheaply(path, "limit is 1,000,000")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(bytes(2000), "unpacks to over"), (b"K\x01K\x01a.", "not as M4Human publishes")]
+)
+def test_m4humans_splits_if_they_expand_or_are_damaged(tmp_path, monkeypatch, content, message):
+    monkeypatch.setattr(m4human_files, "_MAX_SPLITS_BYTES", 1000)
+    (tmp_path / "indeces.pkl.gz").write_bytes(gzip.compress(content))
+    with pytest.raises(RecordingError, match=message):
+        m4human_files.read_splits(tmp_path, "p1", "s1")
 
 
 def changed_scene(path, **changes):

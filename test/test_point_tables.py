@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.core.errors import RadarMeshError
 from radar_mesh_ros.io.recordings import tables
+from radar_mesh_ros.io.recordings.mars import read_clip
 from radar_mesh_ros.io.recordings.opening import open_recording, whole_frames
 
 EPOCH = 1_800_000_000
@@ -87,6 +88,7 @@ def written(index):
         ("timestamp_usec", lambda index: EPOCH + 50_000 * index, EPOCH / 1e6),
         ("timestamp", lambda index: EPOCH + 50_000 * index, EPOCH / 1e6),
         ("timestamp", written, EPOCH),
+        ("datetime", lambda index: written(index).removesuffix("+00:00").replace("T", " "), EPOCH),
         ("Time", lambda index: f"1:00:00.{5 * index:02}", 3600),
     ],
 )
@@ -194,15 +196,14 @@ def test_a_longer_table_takes_no_more_memory(tmp_path, monkeypatch):
     assert peaks[1] < 1.2 * peaks[0]
 
 
-def test_a_real_clip_gives_the_same_people_from_a_table(data, tmp_path):
-    clip = np.load(data / "clips" / "radhar" / "boxing_00.npz")
-    counts = clip["counts"][:150]
-    points, stamps = clip["points"][: counts.sum()].astype("f4"), np.arange(150) / 32
+def test_real_points_give_the_same_people_from_a_table(mars_clip, tmp_path):
+    clouds = read_clip(mars_clip)[100:140]
+    points, counts, stamps = np.concatenate(clouds), list(map(len, clouds)), np.arange(40) / 8
     np.savez(tmp_path / "a.npz", points=points, counts=counts, stamps=stamps)
     table = np.column_stack([stamps.repeat(counts), points])
     np.savetxt(tmp_path / "a.csv", table, delimiter=";", header="time;x;y;z;snr;doppler")
     for name, axes in (("a.npz", []), ("a.csv", ["--axes", "forward,left,up"])):
-        command = ["infer", str(tmp_path / name), "--mount-height", "1.3", *axes]
+        command = ["infer", str(tmp_path / name), "--mount-height", "1", *axes]
         assert main([*command, "-o", str(tmp_path / f"{name}.out.npz")]) == 0
     from_clip, from_table = (np.load(tmp_path / f"{name}.out.npz")["joints"] for name in ("a.npz", "a.csv"))
     assert len(from_clip) > 10

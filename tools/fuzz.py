@@ -1,6 +1,7 @@
-"""Coverage-guided fuzzing of a decoder: `python -m tools.fuzz ti|vayyar|cloud|bag -max_total_time=600`.
+"""Coverage-guided fuzzing of a reader: `python -m tools.fuzz TARGET -max_total_time=600`.
 
-It needs `pip install atheris`. Any exception but `FrameError` is a finding, as is a broken invariant.
+The targets are ti, vayyar, cloud, bag, points, joints, replay, archive and m4human. It needs
+`pip install atheris`. Any exception but a `RadarMeshError` is a finding, as is a broken invariant.
 """
 
 import struct
@@ -21,6 +22,7 @@ with atheris.instrument_imports(include=["radar_mesh_ros"]):
     from radar_mesh_ros.io.messages import clouds, reflections
     from radar_mesh_ros.io.recordings import salvage
     from radar_mesh_ros.io.sensors import ti_packets, vayyar_packets
+    from tools import fuzz_files
 
 _NAMES = (*(reflections.RECORD.names or ()), "snr", "I", "doppler", "")
 
@@ -119,6 +121,13 @@ def _seeds() -> dict[str, list[bytes]]:
         ).ljust(128, b"\0")
         for sdk, kind, payload in payloads
     ]
+    for start, payload in (
+        ((92, 0xA6843), bytes(36)),
+        ((0xA1642, 0, 96), bytes(36)),
+        ((0xA1642, 0, 80), bytes(20)),
+    ):
+        header = struct.pack(f"<{len(start) + 7}I2H", 3 << 24, *start, *[0] * 6, 1, 0)
+        packets.append(ti_packets.MAGIC + header + struct.pack("<2I", 6, 8 + len(payload)) + payload)
     names = b"BINARY_DATA\x1en\x1frawImage_XYZ"
     message = (
         struct.pack("<4xI", len(names))
@@ -139,9 +148,9 @@ def _seeds() -> dict[str, list[bytes]]:
 
 
 if __name__ == "__main__":
-    target = {"ti": ti, "vayyar": vayyar, "cloud": cloud, "bag": bag}[sys.argv[1]]
+    targets = {"ti": ti, "vayyar": vayyar, "cloud": cloud, "bag": bag} | fuzz_files.TARGETS
     with tempfile.TemporaryDirectory() as corpus:
-        for number, seed in enumerate(_seeds()[sys.argv[1]]):
+        for number, seed in enumerate((_seeds() | fuzz_files.seeds())[sys.argv[1]]):
             Path(corpus, str(number)).write_bytes(seed)
-        atheris.Setup([sys.argv[0], corpus, *sys.argv[2:]], target)
+        atheris.Setup([sys.argv[0], corpus, *sys.argv[2:]], targets[sys.argv[1]])
         atheris.Fuzz()

@@ -109,7 +109,7 @@ def _own(args: argparse.Namespace) -> Iterator[tuple[str, "Scene"]]:
 
 
 def _scenes(args: argparse.Namespace) -> Iterator[tuple[str, "Scene"]]:
-    from ...io.recordings.opening import m4human_folder
+    from ...io.recordings.m4human_layout import m4human_folder
     from ...lab.datasets.dataset import open_datasets
     from ...lab.datasets.mars import prepare_mars
 

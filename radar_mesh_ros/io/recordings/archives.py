@@ -26,6 +26,7 @@ DAMAGE = (
     EOFError,
     OverflowError,
     RuntimeError,  # an encrypted member, an unknown compression, or JSON that nests too deeply
+    SystemError,  # text that is no Unicode
     struct.error,
     zipfile.BadZipFile,
     zlib.error,

@@ -4,7 +4,6 @@ import gc
 import gzip
 import itertools
 import pickle
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from operator import itemgetter
@@ -21,6 +20,8 @@ from ...core.errors import RecordingError
 Clip = tuple[int, int]
 """Subject and action."""
 _SPLITS = ("train", "val", "test")
+_MAX_SPLITS_BYTES = 256 << 20
+"""Unpacked. Nine lists of at most 661,132 keys each need under 100 MB."""
 
 
 def _unreadable(path: Path, why: object) -> RecordingError:
@@ -44,7 +45,7 @@ def _reading(folder: Path, name: str) -> Iterator[Any]:
                 raise _unreadable(path, "it is cut off")
             with database.begin(buffers=True) as transaction:
                 yield transaction
-    except (lmdb.Error, ValueError, TypeError, KeyError, OverflowError) as error:
+    except (lmdb.Error, ValueError, TypeError, LookupError, OverflowError, SyntaxError) as error:
         raise _unreadable(path, repr(error)) from error
 
 
@@ -119,9 +120,12 @@ def read_splits(folder: Path, scale: str, protocol: str) -> dict[str, dict[Clip,
     path = _existing(folder / "indeces.pkl.gz")
     try:
         with gzip.open(path) as file:
+            if file.seek(_MAX_SPLITS_BYTES) == _MAX_SPLITS_BYTES:  # This also checks the checksum.
+                raise ValueError(f"it unpacks to over {_MAX_SPLITS_BYTES >> 20} MB")
+            file.seek(0)
             # Nothing that lasts is built until the lists are gone, or it would keep their memory in use.
             tables = list(map(_table, itemgetter(*_SPLITS)(_PlainUnpickler(file).load()[scale][protocol])))
         gc.collect()  # empties the free lists, which would too
         return dict(zip(_SPLITS, map(_by_clip, tables), strict=True))
-    except (OSError, EOFError, zlib.error, pickle.PickleError, LookupError, TypeError, ValueError) as error:
+    except Exception as error:  # A damaged pickle can raise any kind.
         raise _unreadable(path, repr(error)) from error

@@ -12,16 +12,12 @@ from ..messages.clouds import axes_matrix
 from ..source import Source, at_rate, in_numbered_order, refuse_axes, signed
 from . import clips, mars, milliflow, point_tables, tables, tensors, ti_captures, ti_replays
 from .archives import array_names
+from .m4human_layout import m4human_folder
 from .salvage import is_bag
 from .scenes import load_scene
 
 BUILTIN_SCENE = Path(__file__).parents[2] / "data" / "demo.npz"
 _log = logging.getLogger(__name__)
-
-
-def m4human_folder(path: Path) -> Path | None:
-    """The folder of M4Human's LMDB files, if `path` is it or holds it."""
-    return next((folder for folder in (path, path / "rf3dpose_all") if any(folder.glob("*.lmdb"))), None)
 
 
 def open_scene(path: Path) -> Source:

@@ -46,14 +46,14 @@ def named_unit(name: str) -> float | None:
 
 @lru_cache(16)
 def parse_time(text: str) -> float:
-    """Seconds, from `2026-01-31 12:00:00.25`, which is local unless it has a zone, or from `12:00:00.25`."""
+    """Seconds, from `2026-01-31 12:00:00.25`, which is UTC unless it has a zone, or from `12:00:00.25`."""
     if not (found := _TEXT.fullmatch(text)):
         raise ValueError(text)
     year, month, day, hour, minute, second, fraction, zone = found.groups("")
     part = float(f"0.{fraction[1:]}")
     if not year:
         return 3600 * int(hour) + 60 * int(minute) + int(second) + part
-    written = f"{year}-{month}-{day}T{hour:0>2}:{minute}:{second}{zone.replace('Z', '+00:00')}"
+    written = f"{year}-{month}-{day}T{hour:0>2}:{minute}:{second}{zone.strip('Z') or '+00:00'}"
     return datetime.fromisoformat(written).timestamp() + part
 
 

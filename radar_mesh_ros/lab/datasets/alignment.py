@@ -32,7 +32,7 @@ def _fit(labelled: Floats, seen: Floats) -> tuple[float, Floats]:
 
 
 def check_nearness(gaps: Floats, name: str) -> None:
-    """Refuse labels that are mostly far from the radar's points, by (frame,) `gaps` to the nearest few [m]."""
+    """Refuse labels that are mostly far from the radar's points, by (frame,) `gaps` to the nearest [m]."""
     if len(gaps) and np.median(gaps) > _WORST:
         raise RecordingError(
             f"The joints of {name} do not follow the radar's points: in half of the frames, most "
