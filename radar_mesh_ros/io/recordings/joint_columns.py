@@ -86,12 +86,12 @@ def read_joint_table(path: Path) -> NamedJoints:
         raise RecordingError(f"{path} has no joint with all of x, y and z. Give positions in 3D.")
     time = next((index for index, name in enumerate(table.names) if is_time_name(plain_name(name))), None)
     columns = [places[name, axis] for name in names for axis in "xyz"]
-    positions, times = [np.zeros((0, len(columns)), np.float32)], [np.zeros(0)]
+    positions, times = bytearray(), bytearray()  # They grow in place, where joining blocks would copy.
     for _, values in table.blocks(columns if time is None else [*columns, time], time):
         with np.errstate(over="ignore"):
-            positions.append(values[:, : len(columns)].astype(np.float32))
-        times.append(values[:, -1].copy())
-    joints = np.concatenate(positions).reshape(-1, len(names), 3)
+            positions += values[:, : len(columns)].astype(np.float32).tobytes()
+        times += values[:, -1].tobytes()
+    joints = np.frombuffer(positions, np.float32).reshape(-1, len(names), 3)
     if time is None:
         return NamedJoints(names, joints)
-    return NamedJoints(names, joints, np.concatenate(times), named_unit(plain_name(table.names[time])))
+    return NamedJoints(names, joints, np.frombuffer(times), named_unit(plain_name(table.names[time])))

@@ -27,6 +27,10 @@ _BONE_LENGTHS = 0.12, 0.6
 _FARTHEST_JOINT = 8
 """From a body's middle, in the median joint's distance from it. A raised hand is at about 3."""
 _ROWS_AT_ONCE = 10_000
+_LONG_FILE = 100_000
+"""Rows. A longer one is thinned, to save memory."""
+_DENSE_ENOUGH = 0.02
+"""Across this many seconds, interpolation is right to a millimetre or two."""
 _SMPL_COUNTS = (22, 24, 55)
 """Of the joints of SMPL-X's body, of SMPL and of all SMPL-X. Their first 22 are the same."""
 _ROOTS = ("pelvis", "spinebase", "hip", "hips")
@@ -136,6 +140,8 @@ def read_skeletons(path: Path) -> Skeletons:
             "COCO, SMPL or Motive names."
         )
     rows = _in_order(stamps, joints, path)
+    if len(rows) > _LONG_FILE:
+        rows = rows[:: max(1, int(_DENSE_ENOUGH / np.median(np.diff(stamps[rows]))))]
     joints = joints[rows]
     with np.errstate(over="ignore"):
         bone = np.median([np.linalg.norm(joints[:, one] - joints[:, other], axis=1) for one, other in bones])
