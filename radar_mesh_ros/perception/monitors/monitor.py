@@ -3,16 +3,20 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from ...core.arrays import Floats
+from ...core.errors import UnsuitableInputError
 from ...core.grid import Grid
 from ...core.pose import Pose
 from ..design import Radar
 from ..detection import Sweep
+from .calibration import MountingEstimate
 from .clock import MAX_GAP, MAX_REORDER, Clock
 from .freezing import FreezeWatch
 from .inspection import DENSE, Check, Inspection
 from .intensity import DecibelCheck, GlareCheck
-from .mounting import MountingEstimate
+from .mounting import MountingWatch
 from .placement import ElevationCheck, PlacementCheck
 from .radars import POINTS, RADARS, TENSOR, KindCheck
 from .scenery import CoverCheck, MotionCheck
@@ -28,7 +32,10 @@ _SURGE = 8
 _REPLUGGED = 10.0
 """[s]."""
 _POSE_JITTER = 0.02
-"""A pose that changes by less than this between inspections is at rest [m or rad]."""
+"""A pose that stays within this of one place is at rest [m or rad]."""
+_SETTLING = 1.0
+"""Seconds for which it must do so."""
+_REVERSE = np.array([1, 1, 1, 1, -1], np.float32)
 
 
 class Monitor:
@@ -48,12 +55,12 @@ class Monitor:
         """Start without a verdict, as another radar may have been plugged in."""
         self._clock = Clock()
         self._freeze = FreezeWatch()
+        self._mounting = MountingWatch()
         self._decibels = DecibelCheck() if self._kind is TENSOR else None
         self._checks: list[Check] = [KindCheck(self._kind)] if self._kind in (TENSOR, POINTS) else []
-        if self._kind is TENSOR:
-            self._checks += [PlacementCheck(self._grid), ElevationCheck(), GlareCheck()]
-        else:
-            self._checks += [PlacementCheck(None), ElevationCheck(), CoverCheck(), MotionCheck()]
+        self._placement = PlacementCheck(self._grid if self._kind is TENSOR else None)
+        self._checks += [self._placement, ElevationCheck()]
+        self._checks += [GlareCheck()] if self._kind is TENSOR else [CoverCheck(), MotionCheck()]
         self._verdicts = [each.verdict for each in (*self._checks, self._decibels, self._freeze) if each]
         self._anyone_seen = False
         self._blind = False
@@ -61,9 +68,14 @@ class Monitor:
         self._skipped = 0
         self._inspected_at = -math.inf
         self._inspected_count = 0
-        self._inspected_pose: Pose | None = None
+        self._resting_pose: Pose | None = None
         self._at_rest = True
-        self.mounting_estimate: MountingEstimate | None = None
+        self._moved_at = -math.inf
+
+    @property
+    def mounting_estimate(self) -> MountingEstimate | None:
+        """What the last half minute of walking implies; None until somebody has walked."""
+        return self._mounting.estimate
 
     @property
     def suspicion(self) -> str:
@@ -71,7 +83,7 @@ class Monitor:
         for verdict in self._verdicts:
             if verdict.suspicion:
                 return verdict.suspicion
-        return ""
+        return self._mounting.verdict.suspicion
 
     def admit(self, points: Floats, stamp: float, pose: Pose) -> tuple[Floats, float]:
         """Check a frame before stage 1, and return it with whatever is certainly wrong put right.
@@ -89,6 +101,10 @@ class Monitor:
         if not -MAX_REORDER <= self._clock.interval <= MAX_GAP:
             self._reopen()
         self._skipped += 1
+        self._mounting.declare(pose.mount)
+        self._note_pose(pose)
+        if self._mounting.reverses_doppler and points.shape[1] == 5:
+            points = points * _REVERSE
         if count <= DENSE:
             self._freeze.note(points, 1, now, self._anyone_seen)
         period = _CALM_PERIOD if self._anyone_seen and self._kind is TENSOR else _ALERT_PERIOD
@@ -97,16 +113,31 @@ class Monitor:
         elif self._decibels and self._decibels.in_decibels:
             points = self._decibels.linear(points)
         if self._blind or self._freeze.verdict.error:
-            for verdict in self._verdicts:
-                if verdict.error:
-                    raise verdict.error.with_traceback(None)
+            self._refuse(points)
         return points, stamp
+
+    def _refuse(self, points: Floats) -> None:
+        """Raise the first verdict's error. Points out of place may yet show the true mounting."""
+        error = next(verdict.error for verdict in self._verdicts if verdict.error)
+        if error is self._placement.verdict.error and self._at_rest:
+            self._mounting.note(points, self._clock.now, anyone_seen=False)
+            if self._mounting.verdict.suspicion:
+                raise UnsuitableInputError(f"{error} {self._mounting.verdict.suspicion}")
+        raise error.with_traceback(None)
 
     def observe(
         self, sweep: Sweep, centres: Sequence[Sequence[float]], velocities: Sequence[Sequence[float]]
     ) -> None:
-        """Note the admitted frame, and the seen people's world centres [m] and velocities [m/s]."""
+        """Note the admitted frame, and the seen people's world centres [m] and velocities [m/s].
+
+        Raises:
+            UnsuitableInputError: Walkers have shown that the mounting is grossly wrong.
+        """
         self._anyone_seen = len(centres) > 0
+        if self._at_rest:
+            self._mounting.note(sweep.points, self._clock.now, self._anyone_seen)
+        if error := self._mounting.verdict.error:
+            raise error.with_traceback(None)
 
     def _reopen(self) -> None:
         """After a jump in time the source may be another. After a long pause, it has a clean slate."""
@@ -117,7 +148,6 @@ class Monitor:
 
     def _inspect(self, points: Floats, pose: Pose, now: float) -> Floats:
         """Run every check, and return the points with linear intensities."""
-        self._note_pose(pose)
         frame = Inspection(points, pose, now, self._anyone_seen, self._at_rest)
         if self._decibels:
             self._decibels.inspect(frame)
@@ -136,10 +166,9 @@ class Monitor:
         return frame.points
 
     def _note_pose(self, pose: Pose) -> None:
-        last = self._inspected_pose or pose
-        shift = max(abs(pose.x - last.x), abs(pose.y - last.y), abs(pose.yaw - last.yaw))
-        if max(shift, abs(pose.mount.height - last.mount.height)) > _POSE_JITTER:
-            self._inspected_pose, self._moved_at = pose, self._clock.now
-        elif self._inspected_pose is None:
-            self._inspected_pose, self._moved_at = pose, -math.inf
-        self._at_rest = self._clock.now - self._moved_at > _ALERT_PERIOD
+        last = self._resting_pose = self._resting_pose or pose
+        if pose is not last:
+            shifts = pose.x - last.x, pose.y - last.y, pose.mount.height - last.mount.height
+            if max(*map(abs, shifts), abs(math.remainder(pose.yaw - last.yaw, math.tau))) > _POSE_JITTER:
+                self._resting_pose, self._moved_at = pose, self._clock.now
+        self._at_rest = self._clock.now - self._moved_at > _SETTLING

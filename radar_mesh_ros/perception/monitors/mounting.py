@@ -1,18 +1,144 @@
-"""Checking the declared mounting against people who walk."""
+"""Checking the declared mounting, and Doppler's sign, against people who walk."""
 
-from dataclasses import dataclass
+import math
+from collections import deque
 
+from ...core.arrays import Floats
+from ...core.errors import UnsuitableInputError
 from ...core.pose import Mount
+from .calibration import FEWEST_SIGHTINGS, MountingEstimate, doppler_sign, estimate_mounting
+from .inspection import Verdict
+from .walkers import Sighting, WalkerFinder
+
+_REMEMBERED = 80
+"""Sightings, which is half a minute of walking."""
+_MOST_BETWEEN_FITS = 30
+_DOUBTED = 2.65
+"""Standard deviations of the floor's height and slope together, beyond which the mounting is doubted."""
+_BOARD_BIAS = math.radians(3.5)
+"""Standard deviation of a real board's own error in angle, which the models are trained to bear."""
+_GROSS_FLOOR = 0.65
+"""[m]."""
+_GROSS_TILT = math.radians(22)
+"""And two standard deviations more."""
+_GROSS_SECONDS, _INVERTED_SECONDS = 8.0, 15.0
+"""Of walking before the radar is called blind: for a gross error, and for being upside down."""
+_ADULT_EXTENT = 1.15
+"""Echoes of less extent may be a child's, a pet's or a robot's [m]."""
+_SUNK = 1.35
+"""Under a floor this much too low, even those would be underground [m]."""
+_SAME_HEIGHT = 0.25
+"""[m]."""
+_SAME = 0.03
+"""Mountings nearer than this are one, give or take a robot's rocking [m or rad]."""
+
+_REVERSED = (
+    "Doppler is positive for people who approach, so it is being reversed. Set doppler_sign to -1, or "
+    "negate the velocities."
+)
 
 
-@dataclass(frozen=True)
-class MountingEstimate:
-    """The mounting that the people's echoes imply."""
+def describe(estimate: MountingEstimate) -> str:
+    """The estimate as parameters, with those left out that the walk does not show."""
+    mount = estimate.mount
+    parts = [f"mount_height {mount.height:.2f}"]
+    for name, angle, error in (
+        ("pitch", mount.pitch, estimate.pitch_error),
+        ("roll", mount.roll, estimate.roll_error),
+    ):
+        if math.isfinite(error):
+            parts.append(f"mount_{name} {round(angle, 2) + 0:.2f} ({round(math.degrees(angle))} degrees)")
+    return ", ".join(parts)
 
-    mount: Mount
-    height_error: float
-    """One standard deviation [m]."""
-    pitch_error: float
-    """One standard deviation [rad]."""
-    roll_error: float
-    """One standard deviation [rad]."""
+
+def judge(estimate: MountingEstimate, declared: Mount, anyone_found: bool) -> tuple[str, bool]:
+    """What is wrong with a declared mounting, or nothing; and whether bodies are then worthless.
+
+    Args:
+        estimate: From walkers, with the declared mounting as its prior.
+        declared: What the user or the pose says.
+        anyone_found: Whether the model has found anybody under the declared mounting.
+    """
+    lift = float(declared.to_floor(estimate.floor)[2])
+    ahead, left, up = (estimate.mount.rotation @ declared.rotation[2]).tolist()
+    tilts = [
+        (math.asin(min(abs(share), 1)), error)
+        for share, error in ((ahead, estimate.pitch_error), (left, estimate.roll_error))
+    ]
+    slope_score = max(tilt / math.hypot(error, _BOARD_BIAS) for tilt, error in tilts)
+    lift_score = abs(lift) / estimate.floor_error
+    toppled = any(tilt > _GROSS_TILT + 2 * error for tilt, error in tilts)
+    gross = toppled or _is_grossly_off(lift, estimate, anyone_found)
+    if up < 0 and not toppled:
+        finding = "Walkers are upside down"
+        gross = estimate.seconds >= _INVERTED_SECONDS or abs(lift) > _GROSS_FLOOR
+    elif math.hypot(slope_score, lift_score) < _DOUBTED and not toppled:
+        return "", False
+    elif slope_score > lift_score:
+        finding = f"People walk on a slope of {math.degrees(math.acos(min(abs(up), 1))):.0f} degrees"
+    else:
+        finding = f"People walk {abs(lift):.1f} m {'above' if lift > 0 else 'below'} the floor"
+    text = f"{finding}, so the mounting seems wrong. They suggest {describe(estimate)}"
+    if not estimate.way_up_is_known and abs(estimate.inverted_height - declared.height) < _SAME_HEIGHT:
+        text += ", or a radar that is upside down"
+    sure = estimate.seconds >= _GROSS_SECONDS or not anyone_found
+    return f"{text}. `radar-mesh calibrate` measures it.", gross and sure
+
+
+def _is_grossly_off(lift: float, estimate: MountingEstimate, anyone_found: bool) -> bool:
+    """Whether walkers who are `lift` [m] above the floor are surely adults, and far from it."""
+    if -_SUNK < lift < 0 and estimate.extent < _ADULT_EXTENT:
+        return False
+    return abs(lift) > (_GROSS_FLOOR if anyone_found else _DOUBTED * estimate.floor_error)
+
+
+class MountingWatch:
+    """Keeps an estimate of the mounting from the last walkers, and holds it against the declared one."""
+
+    def __init__(self) -> None:
+        self.verdict = Verdict()
+        self.reverses_doppler = False
+        """Whether the frames' velocities must be negated before anything else sees them."""
+        self._reversed_at = -math.inf
+        self._restart(None)
+
+    def _restart(self, declared: Mount | None) -> None:
+        self._declared = declared
+        self._finder = WalkerFinder()
+        self._sightings: deque[Sighting] = deque(maxlen=_REMEMBERED)
+        self._awaited = FEWEST_SIGHTINGS
+        self._anyone_found = False
+        self.estimate: MountingEstimate | None = None
+        self._pronounce("", gross=False)
+
+    def declare(self, mount: Mount) -> None:
+        """Note the mounting of the frames to come. Another than before starts the check afresh."""
+        last = self._declared
+        if mount is not last and (
+            last is None
+            or max(abs(mount.height - last.height), abs(mount.rotation[2] - last.rotation[2]).max()) > _SAME
+        ):
+            self._restart(mount)
+
+    def note(self, points: Floats, now: float, anyone_seen: bool) -> None:
+        """Take a (point, 4 or 5) frame of the radar at rest, and its time [s]."""
+        self._anyone_found |= anyone_seen
+        if sightings := self._finder.add(points, now):
+            self._sightings += sightings
+            self._awaited -= len(sightings)
+            if self._awaited <= 0:
+                self._fit(now)
+
+    def _fit(self, now: float) -> None:
+        sightings = list(self._sightings)
+        if doppler_sign([each for each in sightings if each.time > self._reversed_at]) < 0:
+            self.reverses_doppler, self._reversed_at = not self.reverses_doppler, now
+        self.estimate = estimate_mounting(sightings, self._declared)
+        assert self.estimate is not None and self._declared is not None
+        text, gross = judge(self.estimate, self._declared, self._anyone_found)
+        self._pronounce(text, gross)
+        self._awaited = min(len(sightings) // (3 if text else 1), _MOST_BETWEEN_FITS)
+
+    def _pronounce(self, text: str, gross: bool) -> None:
+        self.verdict.error = UnsuitableInputError(text) if gross else None
+        self.verdict.suspicion = f"{text} {_REVERSED if self.reverses_doppler else ''}".strip()

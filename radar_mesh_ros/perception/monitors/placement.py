@@ -24,11 +24,14 @@ _WIDE = math.cos(math.radians(75))
 """No antenna sees much further from its boresight."""
 _BEHIND = -0.05
 """Cosine of the angle from the boresight, beyond which a point is behind the antenna."""
-_UNDER, _OVER = -0.3, 3.3
+_UNDER, _OVER = -0.15, 3.3
 """Heights outside of which a point is no part of a person [m]."""
 _USUAL = 0.35
 """A frame passes if this share of its points could be a person's."""
 _MOSTLY = 0.85
+_NEARLY_ALL = 0.93
+_DEEP = -0.5
+"""[m]."""
 _EVIDENCE = 16
 """Points behind a verdict."""
 _POOLED_FRAMES = 12
@@ -117,7 +120,8 @@ class PlacementCheck:
             return (
                 f"Most points lie within {_NEAR:g} m. Uncover the radar, and check that they are in metres."
             )
-        xyz, ranges = xyz[ranges > _NEAR / 2], ranges[ranges > _NEAR / 2]
+        real = (ranges > _NEAR / 2) & (xyz[:, 0] != 0)  # TI's firmware gives x = 0 for an impossible angle.
+        xyz, ranges = xyz[real], ranges[real]
         if len(xyz) < _EVIDENCE:
             return ""
         cosines, heights = xyz[:, 0] / ranges, mount.to_floor(xyz)[:, 2]
@@ -127,9 +131,10 @@ class PlacementCheck:
             if untried and np.subtract(*np.percentile(heights, [75, 25])) > _OVER - 1:
                 return f"The points are all over {REACH:g} m away, and at any height. Give them in metres."
             return ""
-        if untried and np.mean((cosines < _WIDE) & (cosines != 0)) > _MOSTLY:
+        if untried and np.mean(cosines < _WIDE) > _MOSTLY:
             return f"The points lie beside the radar, not before it. {_AXES_ADVICE}"
-        if (under := np.mean(heights < _UNDER)) > _MOSTLY:
+        # The floor mirrors a person, but then as many echoes are above it.
+        if (under := np.mean(heights < 0)) > _NEARLY_ALL and np.median(heights) < _DEEP:
             return f"{under:.0%} of the points are under the floor. {_MOUNT_ADVICE}"
         if untried and (over := np.mean(heights > max(_OVER, mount.height))) > _MOSTLY:
             return f"{over:.0%} of the points are over {_OVER:g} m above the floor. {_MOUNT_ADVICE}"

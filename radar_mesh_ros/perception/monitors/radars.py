@@ -93,7 +93,7 @@ def radar_of(frames: Iterable[Floats]) -> RadarKind:
             votes[kind] += 1
             if votes[kind] == _VOTES:
                 return kind
-        elif len(points):
+        elif len(points) and points.shape[1] == 4:
             unclear.append(spread_sample(points, _ALIKE)[:, :3])
     if votes:
         return votes.most_common(1)[0][0]
