@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 _EXTRAS = {
     "train": ("torch", "onnx", "onnxscript", "safetensors", "tensorboard"),
-    "view": ("viser",),
     "ros": ("rclpy", "sensor_msgs", "visualization_msgs", "diagnostic_msgs", "std_srvs"),
 }
 

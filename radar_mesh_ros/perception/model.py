@@ -2,15 +2,16 @@
 
 import hashlib
 import json
+import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from ..core.body.model import BodyKind
 from ..core.errors import ModelError
 from ..core.files import replacing
 from ..core.grid import Grid
-from .design import Design
+from .design import Design, Radar
 from .runtime import Network, Runtime
 
 FORMAT = 3
@@ -19,6 +20,47 @@ design's `motion`, `hre` and `pseudo` radar."""
 SHIPPED = Path(__file__).parents[1] / "data" / "models"
 MANIFEST = "manifest.json"
 WEIGHTS = "weights.safetensors"
+MAX_VOXELS = 4_000_000
+"""In a model's grid. The usual one has 416,361."""
+_MAX_MANIFEST_BYTES = 10 * 2**20
+
+
+def _check_number(name: str, value: Any, low: float, high: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise ValueError(f"{name} is {value!r}, not a number from {low:g} to {high:g}")
+
+
+def _check_type(name: str, value: Any, kind: type, item_kind: type = object) -> None:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if not isinstance(value, kind) or not all(isinstance(item, item_kind) for item in items):
+        of = "" if item_kind is object else f" of {item_kind.__name__}"
+        raise ValueError(f"{name} is not a {kind.__name__}{of}")
+
+
+def _check_grid(grid: Grid) -> None:
+    for name, low, high in (("origin", -100, 100), ("voxel", 0.005, 1), ("shape", 1, MAX_VOXELS)):
+        if len(values := getattr(grid, name)) != 3:
+            raise ValueError(f"the grid's {name} has {len(values)} values, not 3")
+        for value in values:
+            _check_number(f"the grid's {name}", value, low, high)
+    _check_type("the grid's shape", list(grid.shape), list, int)
+    _check_number("the number of voxels", math.prod(grid.shape), 1, MAX_VOXELS)
+
+
+def _check(manifest: "Manifest") -> None:
+    """Raise ValueError for a field that would crash a run, exhaust its memory or spoil its results."""
+    design = manifest.design
+    if design.radar not in get_args(Radar):
+        raise ValueError(f"radar is {design.radar!r}, not one of {', '.join(get_args(Radar))}")
+    _check_grid(design.grid)
+    _check_number("cutoff", design.cutoff, 0, 0.99)
+    _check_number("frame_rate", manifest.frame_rate, 1, 1000)
+    _check_number("radius_scale", manifest.radius_scale, 0.01, 100)
+    for name, flag in (("motion", design.motion), ("hre", design.hre), ("int8", manifest.int8)):
+        _check_type(name, flag, bool)
+    for name, item_kind in (("training_data", dict), ("accuracy", dict), ("limits", str), ("retrain", str)):
+        _check_type(name, getattr(manifest, name), list, item_kind)
+    _check_type("sha256", manifest.sha256, dict, str)
 
 
 @dataclass(frozen=True)
@@ -47,7 +89,7 @@ class Manifest:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Manifest":
-        """The inverse of `to_dict`."""
+        """The inverse of `to_dict`. A field that is out of range raises ValueError."""
         fields = dict(fields)
         if (version := fields.pop("format")) > FORMAT:
             raise ModelError(
@@ -56,7 +98,9 @@ class Manifest:
         grid = Grid(**{name: tuple(values) for name, values in fields["design"]["grid"].items()})
         design = Design(**fields["design"] | {"grid": grid})
         fields.update(design=design, body_model=BodyKind(fields["body_model"]))
-        return cls(**fields)
+        manifest = cls(**fields)
+        _check(manifest)
+        return manifest
 
     def save(self, folder: Path) -> None:
         """Write it into a model folder."""
@@ -77,9 +121,13 @@ class Model:
                 f"There is no model '{name}'. Give {', '.join(shipped)}, or a folder with a "
                 f"{MANIFEST}, as `radar-mesh export` writes."
             )
+        if (self.folder / MANIFEST).stat().st_size > _MAX_MANIFEST_BYTES:
+            raise self._damaged(MANIFEST, f"it is over {_MAX_MANIFEST_BYTES >> 20} MB")
         try:
             self.manifest = Manifest.from_dict(json.loads((self.folder / MANIFEST).read_bytes()))
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except ValueError as error:
+            raise self._damaged(MANIFEST, str(error)) from error
+        except (KeyError, TypeError, AttributeError, RecursionError) as error:
             raise self._damaged(MANIFEST, repr(error)) from error
 
     def _damaged(self, file: str, how: str) -> ModelError:
@@ -98,5 +146,5 @@ class Model:
         return content
 
     def network(self, name: str, runtime: Runtime) -> Network:
-        """`localiser`, `segmenter` or `recovery`, ready to run."""
+        """One of its ONNX files, such as `localiser` or `recovery`, ready to run."""
         return Network(self.read(f"{name}.onnx"), runtime)

@@ -14,6 +14,9 @@ _NEEDED = (
     "isal",
     "h5py",
     "lmdb",
+    "lz4.frame",
+    "ruamel.yaml",
+    "threadpoolctl",
     "msgpack",
     "scipy",
     "PIL",
@@ -24,8 +27,7 @@ _NEEDED = (
 )
 _ROS = ("rclpy", "sensor_msgs.msg", "visualization_msgs.msg", "diagnostic_msgs.msg", "std_srvs.srv")
 _OPTIONAL = {
-    "tf2_msgs": "TF frames need a full ROS install",
-    "viser": "--view needs `pip install '.[view]'`",
+    "tf2_msgs": "world_frame and TF frames need a full ROS install",
     "torch": "training needs `pip install '.[train]'`",
 }
 

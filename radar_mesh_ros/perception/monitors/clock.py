@@ -15,8 +15,8 @@ _UNIX_TIMES = (1e9, 4.2e9)
 _PERIODS = (0.01, 1.0)
 """Between the frames of any radar that can follow people [s]."""
 _NOMINAL_PERIOD = 0.1
-_EVEN = 1.15
-"""Ratio within which two intervals are a steady rate's."""
+_EVEN, _DROPPED, _UNEVEN = 1.15, 2.3, 10.0
+"""Ratios between intervals: at a steady rate, with single frames dropped, and at any rate at all."""
 _JUMPS = 5
 """So many jumps in a row are a fault, not a pause or a restart."""
 
@@ -59,13 +59,13 @@ class Clock:
         if len(self._jumps) < (_JUMPS if self._has_run else 2):
             return ""
         for name, unit in _UNITS:
-            # Before any frame has followed another, the rate need not be steady.
-            if _PERIODS[0] * unit <= shortest and longest <= _PERIODS[1] * unit:
-                if longest <= (2 * _EVEN if self._has_run and unit == _UNITS[0][1] else 10) * shortest:
-                    return (
-                        f"The stamps are {shortest:,.0f} apart from frame to frame, so they seem to be in "
-                        f"{name}. Give them in seconds."
-                    )
+            # A driver's pauses can be as long as intervals in milliseconds, but they are not as steady.
+            steady = longest <= (_DROPPED if unit == 1e3 and self._has_run else _UNEVEN) * shortest
+            if steady and _PERIODS[0] * unit <= shortest and longest <= _PERIODS[1] * unit:
+                return (
+                    f"The stamps are {shortest:,.0f} apart from frame to frame, so they seem to be in "
+                    f"{name}. Give them in seconds."
+                )
         if len(self._jumps) < _JUMPS:
             return ""
         if shortest < 0:

@@ -43,19 +43,19 @@ class Monitor:
 
     Args:
         radar: The kind that the model reads.
-        grid: The model's, which a tensor must fill.
+        grid: The model's, which a tensor must fill. By default, the usual one.
     """
 
-    def __init__(self, radar: Radar, grid: Grid = Grid()) -> None:
+    def __init__(self, radar: Radar, grid: Grid | None = None) -> None:
         self._kind = RADARS[radar]
-        self._grid = grid
+        self._grid = grid or Grid()
         self.forget()
 
     def forget(self) -> None:
         """Start without a verdict, as another radar may have been plugged in."""
         self._clock = Clock()
         self._freeze = FreezeWatch()
-        self._mounting = MountingWatch()
+        self._mounting = MountingWatch(self._kind)
         self._decibels = DecibelCheck() if self._kind is TENSOR else None
         self._checks: list[Check] = [KindCheck(self._kind)] if self._kind in (TENSOR, POINTS) else []
         self._placement = PlacementCheck(self._grid if self._kind is TENSOR else None)
@@ -74,7 +74,7 @@ class Monitor:
 
     @property
     def mounting_estimate(self) -> MountingEstimate | None:
-        """What the last half minute of walking implies; None until somebody has walked."""
+        """What the last walkers imply; None until somebody has walked."""
         return self._mounting.estimate
 
     @property

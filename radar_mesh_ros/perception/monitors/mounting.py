@@ -8,17 +8,28 @@ from ...core.errors import UnsuitableInputError
 from ...core.pose import Mount
 from .calibration import FEWEST_SIGHTINGS, MountingEstimate, doppler_sign, estimate_mounting
 from .inspection import Verdict
+from .radars import RadarKind
 from .walkers import Sighting, WalkerFinder
 
 _REMEMBERED = 80
 """Sightings, which is half a minute of walking."""
 _MOST_BETWEEN_FITS = 30
-_DOUBTED = 2.65
+_CONFIRMING, _OVERTURNING = 30, 60
+"""Sightings that confirm a mounting; and that it then takes to doubt it, unless it is grossly out."""
+_REST = 20.0
+"""Seconds for which a confirmed mounting is not checked."""
+_DOUBTED = 2.4
 """Standard deviations of the floor's height and slope together, beyond which the mounting is doubted."""
 _BOARD_BIAS = math.radians(3.5)
 """Standard deviation of a real board's own error in angle, which the models are trained to bear."""
+_MOST_RISE = 0.2
+"""[m]."""
+_RISE_ERROR = 0.7
+"""Standard deviation of the rise between boards, as a share of it."""
 _GROSS_FLOOR = 0.65
 """[m]."""
+_HIDING_FLOOR = 0.45
+"""A floor this far out is taken to be why the model has found nobody [m]."""
 _GROSS_TILT = math.radians(22)
 """And two standard deviations more."""
 _GROSS_SECONDS, _INVERTED_SECONDS = 8.0, 15.0
@@ -51,22 +62,25 @@ def describe(estimate: MountingEstimate) -> str:
     return ", ".join(parts)
 
 
-def judge(estimate: MountingEstimate, declared: Mount, anyone_found: bool) -> tuple[str, bool]:
+def judge(estimate: MountingEstimate, declared: Mount, anyone_found: bool, rise: float) -> tuple[str, bool]:
     """What is wrong with a declared mounting, or nothing; and whether bodies are then worthless.
 
     Args:
         estimate: From walkers, with the declared mounting as its prior.
         declared: What the user or the pose says.
         anyone_found: Whether the model has found anybody under the declared mounting.
+        rise: As `RadarKind.rise`.
     """
-    lift = float(declared.to_floor(estimate.floor)[2])
+    x, y, lift = declared.to_floor(estimate.floor).tolist()
+    risen = min(rise * math.hypot(x, y), _MOST_RISE)
+    lift -= risen
     ahead, left, up = (estimate.mount.rotation @ declared.rotation[2]).tolist()
     tilts = [
         (math.asin(min(abs(share), 1)), error)
         for share, error in ((ahead, estimate.pitch_error), (left, estimate.roll_error))
     ]
     slope_score = max(tilt / math.hypot(error, _BOARD_BIAS) for tilt, error in tilts)
-    lift_score = abs(lift) / estimate.floor_error
+    lift_score = abs(lift) / math.hypot(estimate.floor_error, _RISE_ERROR * risen)
     toppled = any(tilt > _GROSS_TILT + 2 * error for tilt, error in tilts)
     gross = toppled or _is_grossly_off(lift, estimate, anyone_found)
     if up < 0 and not toppled:
@@ -89,13 +103,14 @@ def _is_grossly_off(lift: float, estimate: MountingEstimate, anyone_found: bool)
     """Whether walkers who are `lift` [m] above the floor are surely adults, and far from it."""
     if -_SUNK < lift < 0 and estimate.extent < _ADULT_EXTENT:
         return False
-    return abs(lift) > (_GROSS_FLOOR if anyone_found else _DOUBTED * estimate.floor_error)
+    return abs(lift) > (_GROSS_FLOOR if anyone_found else max(_HIDING_FLOOR, _DOUBTED * estimate.floor_error))
 
 
 class MountingWatch:
     """Keeps an estimate of the mounting from the last walkers, and holds it against the declared one."""
 
-    def __init__(self) -> None:
+    def __init__(self, radar: RadarKind) -> None:
+        self._rise = radar.rise
         self.verdict = Verdict()
         self.reverses_doppler = False
         """Whether the frames' velocities must be negated before anything else sees them."""
@@ -107,7 +122,8 @@ class MountingWatch:
         self._finder = WalkerFinder()
         self._sightings: deque[Sighting] = deque(maxlen=_REMEMBERED)
         self._awaited = FEWEST_SIGHTINGS
-        self._anyone_found = False
+        self._anyone_found = self._confirmed = False
+        self._resting_until = -math.inf
         self.estimate: MountingEstimate | None = None
         self._pronounce("", gross=False)
 
@@ -123,6 +139,8 @@ class MountingWatch:
     def note(self, points: Floats, now: float, anyone_seen: bool) -> None:
         """Take a (point, 4 or 5) frame of the radar at rest, and its time [s]."""
         self._anyone_found |= anyone_seen
+        if now < self._resting_until:
+            return
         if sightings := self._finder.add(points, now):
             self._sightings += sightings
             self._awaited -= len(sightings)
@@ -133,11 +151,18 @@ class MountingWatch:
         sightings = list(self._sightings)
         if doppler_sign([each for each in sightings if each.time > self._reversed_at]) < 0:
             self.reverses_doppler, self._reversed_at = not self.reverses_doppler, now
-        self.estimate = estimate_mounting(sightings, self._declared)
-        assert self.estimate is not None and self._declared is not None
-        text, gross = judge(self.estimate, self._declared, self._anyone_found)
+        estimate = estimate_mounting(sightings, self._declared)
+        assert estimate is not None and self._declared is not None
+        text, gross = judge(estimate, self._declared, self._anyone_found, self._rise)
+        self._awaited = min(len(sightings) // (3 if text else 2), _MOST_BETWEEN_FITS)
+        if text and not gross and self._confirmed and len(sightings) < _OVERTURNING:
+            return
+        self.estimate = estimate
         self._pronounce(text, gross)
-        self._awaited = min(len(sightings) // (3 if text else 1), _MOST_BETWEEN_FITS)
+        if not text and len(sightings) >= _CONFIRMING:
+            self._confirmed, self._resting_until, self._awaited = True, now + _REST, _CONFIRMING
+            self._finder = WalkerFinder()
+            self._sightings.clear()
 
     def _pronounce(self, text: str, gross: bool) -> None:
         self.verdict.error = UnsuitableInputError(text) if gross else None

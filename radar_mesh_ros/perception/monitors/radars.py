@@ -55,10 +55,12 @@ class RadarKind:
     """Points under this share of the peak are dropped, as most such radars do themselves."""
     sees_furniture: bool = False
     """Whether things that stand still can look like a person who does."""
+    rise: float = 0.0
+    """How much higher than simulated ones its real echoes lie, for each metre of range [m]."""
 
 
 TENSOR = RadarKind("tensor", "an imaging radar's tensor", "vayyar", _share_of_peak, 0.04, sees_furniture=True)
-POINTS = RadarKind("points", "a sparse point cloud", "ti", _rank)
+POINTS = RadarKind("points", "a sparse point cloud", "ti", _rank, rise=0.035)
 PSEUDO = RadarKind("pseudo", "points that are read as a tensor", "ti", _rank)
 RADARS: dict[Radar, RadarKind] = {kind.name: kind for kind in (TENSOR, POINTS, PSEUDO)}
 

@@ -23,10 +23,14 @@ _RADIUS = 0.95
 """Of the ball that holds a person's echoes [m]."""
 _CLEARANCE = 1.5
 """Other echoes this near to a cluster are its own stragglers [m]."""
+_DISTINCT = 0.62
+"""Least share of those echoes that the cluster itself holds. A patch of noise holds less."""
 _CORE = 0.5
 """Of the ball in which a cluster's densest point is sought [m]."""
 _FEWEST = 3
 """Points in a cluster."""
+_SHARE = 0.13
+"""And this share of the glimpse's other points, which scattered noise does not gather."""
 _RANGES = (0.5, 40.0)
 """Nearer, only part of a body is in view [m]."""
 _FASTEST = 10.0
@@ -167,12 +171,13 @@ class WalkerFinder:
         glimpses, times = np.array(self._glimpses), self._times
         self._glimpses, self._times = [], []
         centres, members, counts = _clusters(glimpses[..., :3])
+        sizes = np.count_nonzero(glimpses[..., 0], 1).tolist()
         found: list[Sighting] = []
         for index, time in enumerate(times):
             clusters = [
                 _Cluster(time, centres[rank][index], glimpses[index], members[rank][index])
                 for rank in range(len(counts))
-                if counts[rank][index] >= _FEWEST
+                if counts[rank][index] >= _FEWEST + _SHARE * max(sizes[index] - 2 * _FEWEST, 0)
             ]
             self._trails = [
                 trail for trail in self._trails if 0 < time - trail.clusters[-1].time < _LONGEST_MISS
@@ -225,8 +230,9 @@ def _clusters(xyz: Floats) -> tuple[list[list[list[float]]], list[Floats], list[
         count = inside.sum(1, keepdims=True)
         centres.append(((inside[:, None] @ xyz)[:, 0] / np.maximum(count, 1)).tolist())
         members.append(inside)
-        counts.append(count[:, 0].tolist())
-        free = free * (distances > _CLEARANCE**2)
+        around = (distances < _CLEARANCE**2) * free
+        counts.append((count[:, 0] * (count[:, 0] > _DISTINCT * around.sum(1))).tolist())
+        free = free - around
         if free.sum(1).max() < _FEWEST:
             break
     return centres, members, counts

@@ -1,0 +1,39 @@
+"""Calibration from a stream of frames."""
+
+from collections import deque
+
+from ...core.arrays import Floats
+from ...core.pose import Mount
+from .calibration import MountingEstimate, doppler_sign, estimate_mounting
+from .clock import Clock
+from .walkers import GLIMPSE, Sighting, WalkerFinder
+
+_PHASES = 4
+"""Finders whose glimpses are staggered, so that more of the frames are used."""
+_REMEMBERED = 6000
+"""Sightings, which is ten minutes of walking."""
+
+
+class Calibrator:
+    """Gathers the walkers in the frames of a radar at rest, however it is mounted."""
+
+    def __init__(self) -> None:
+        self._clock = Clock()
+        self._finders = [WalkerFinder() for _ in range(_PHASES)]
+        self._sightings: deque[Sighting] = deque(maxlen=_REMEMBERED)
+
+    def add(self, points: Floats, stamp: float) -> None:
+        """Take a float32 (point, 4 or 5) frame, as in `Frame.points`, and its time [s]."""
+        self._clock.tick(stamp)
+        now = self._clock.now
+        for finder in self._finders[: 1 + int(now * _PHASES / GLIMPSE + 0.01)]:
+            self._sightings += finder.add(points, now)
+
+    def estimate(self, prior: Mount | None = None, stature: float | None = None) -> MountingEstimate | None:
+        """See `estimate_mounting`."""
+        return estimate_mounting(list(self._sightings), prior, stature)
+
+    @property
+    def doppler_sign(self) -> int:
+        """See `doppler_sign`."""
+        return doppler_sign(list(self._sightings))
