@@ -55,7 +55,7 @@ def _check(manifest: "Manifest") -> None:
     _check_grid(design.grid)
     _check_number("cutoff", design.cutoff, 0, 0.99)
     _check_number("frame_rate", manifest.frame_rate, 1, 1000)
-    _check_number("radius_scale", manifest.radius_scale, 0.01, 100)
+    _check_number("radius_scale", manifest.radius_scale, 0.001, 10_000)
     for name, flag in (("motion", design.motion), ("hre", design.hre), ("int8", manifest.int8)):
         _check_type(name, flag, bool)
     for name, item_kind in (("training_data", dict), ("accuracy", dict), ("limits", str), ("retrain", str)):

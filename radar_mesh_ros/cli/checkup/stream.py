@@ -1,129 +1,141 @@
 """Whether frames come, how fast, and whether they suit the model and the mounting."""
 
-import time
-from collections.abc import Sequence
-from contextlib import closing
-
 import numpy as np
 
-from ...core.errors import FrameError, RadarMeshError, SensorError
+from ...core.errors import FrameError, RadarMeshError, SensorError, SettingError, WrongModelError
 from ...core.frames import Frame
-from ...core.pose import choose_mount
-from ...io.messages.clouds import TENSOR_TOPIC, axes_matrix, radar_points
+from ...core.pose import Mount, Pose
 from ...io.source import Source
+from ...perception.monitors.calibrator import Calibrator, stays_put
+from ...perception.monitors.inspection import SAMPLE, echoes, spread_sample
+from ...perception.monitors.mounting import describe, judge
+from ...perception.monitors.radars import RADARS, TENSOR
 from ...perception.pipeline import Pipeline
-from ...perception.suitability import FootWatch
 from ...ros.parameters import ModelParameters, PublisherParameters
 from ...ros.sourcing import open_source
 from . import Findings
+from .listening import listen, name_of
 
 _RATES = (7.0, 31.0)
 """What the shipped models were trained for [Hz]."""
+_SECONDS = 12.0, 60.0
+"""For which a live radar and a recording are read."""
+_BAD_SHARE = 0.1
+_UNDER = -0.3
+"""[m]."""
+_UNDER_SHARE = 0.4
+"""The floor's mirror images are fewer of the points than this."""
 
 
-def _from_source(source: Source, seconds: float) -> list[Frame | FrameError]:
-    found: list[Frame | FrameError] = []
-    first, deadline = None, time.monotonic() + seconds + 5
-    with closing(source.frames()) as frames:
-        for frame in frames:
-            found += [frame] if frame else []
-            if isinstance(frame, Frame):
-                first = first or frame
-                if frame.stamp - first.stamp >= seconds:
-                    break
-            if time.monotonic() > deadline or len(found) > 50 * seconds:
-                break
-    return found
+class _Trial:
+    """Runs the model and the calibration on frames as they come, and keeps only their findings."""
 
-
-def _from_topic(topic: str, axes: str, seconds: float) -> list[Frame | FrameError]:
-    from rclpy.node import Node
-    from sensor_msgs.msg import PointCloud2
-
-    from ...ros.health import Health
-    from ...ros.inlet import Inlet
-    from ...ros.process import ros_process
-
-    found: list[Frame | FrameError] = []
-
-    def keep(message: PointCloud2) -> None:
+    def __init__(
+        self, settings: PublisherParameters, source: Source | None, model: ModelParameters, body_model: str
+    ) -> None:
+        self._model, self._body_model = model, body_model
+        self._load(model.model or (source.model if source else TENSOR.default_model))
+        self._prefers_poses = bool(settings.world_frame) or not settings.names_a_mount
+        self._constant: Pose | None = None
+        self._unplaced = ""
         try:
-            found.append(Frame(time.time_ns(), radar_points(message, axes_matrix(axes))))
-        except FrameError as error:
-            found.append(error)
+            self._constant = Pose(settings.mount(source.mount if source else None))
+        except SettingError as error:
+            self._unplaced = str(error)
+        self._calibrator = Calibrator()
+        self._poses: list[Pose] = []
+        self.stamps: list[float] = []
+        self.counts: list[int] = []
+        self.malformed: list[FrameError] = []
+        self._blindness: list[str] = []
+        self._suspicion = ""
+        self._occupied = self._under = self._sampled = 0
 
-    with ros_process([]) as process:
-        process.add(node := Node("radar_mesh_doctor"))
-        Inlet(node, topic, keep, Health())
-        deadline = time.monotonic() + seconds
-        process.spin(lambda: time.monotonic() > deadline)
-        if not found:
-            clouds = [
-                name
-                for name, kinds in node.get_topic_names_and_types()
-                if "sensor_msgs/msg/PointCloud2" in kinds and node.count_publishers(name)
-            ]
-            raise SensorError(
-                f"Nothing came on {topic}. Clouds being published: "
-                f"{', '.join(clouds) or 'none'}. Check the topic and ROS_DOMAIN_ID."
-            )
-    return found
-
-
-def _check_fit(frames: Sequence[Frame], pipeline: Pipeline) -> Findings:
-    mount, feet, suspicion, occupied = pipeline.mount, FootWatch(), "", 0
-    for frame in frames:
-        people = pipeline.step(frame.points, frame.stamp)
-        suspicion, occupied = pipeline.suspicion or feet(people, mount) or suspicion, occupied + bool(people)
-    heights = np.concatenate([mount.to_floor(frame.points[:2000, :3])[:, 2] for frame in frames])
-    if not suspicion and len(heights) > 100 and (below := np.mean(heights < -0.3)) > 0.25:
-        suspicion = (
-            f"{below:.0%} of the points are below the floor. Check mount_height, mount_pitch and axes."
+    def _load(self, name: str) -> None:
+        self._pipeline = Pipeline(
+            name, threads=self._model.threads, provider=self._model.provider, body_model=self._body_model
         )
-    yield (
-        ("PROBLEM", suspicion)
-        if suspicion
-        else ("ok", f"The frames suit the model {pipeline.model.name}, at a height of {mount.height:g} m.")
-    )
-    yield (
-        ("ok", f"Someone is there in {occupied} of {len(frames)} frames.")
-        if occupied
-        else ("note", "Nobody was seen. Move about, 2 to 4 m in front of the radar, and try again.")
-    )
+
+    def take(self, frame: Frame | FrameError) -> None:
+        """One more frame, or why it could not be read."""
+        if isinstance(frame, FrameError):
+            self.malformed.append(frame)
+            return
+        self.stamps.append(frame.stamp)
+        self.counts.append(len(frame.points))
+        pose = frame.pose if frame.pose and self._prefers_poses else self._constant
+        try:
+            self._calibrator.add(frame.points, frame.stamp)
+            if pose:
+                self._step(frame, pose)
+        except FrameError as error:
+            if isinstance(error, WrongModelError) and not self._model.model:
+                self._load(error.model)
+            else:
+                self._blindness.append(str(error))
+
+    def _step(self, frame: Frame, pose: Pose) -> None:
+        self._poses.append(pose)
+        heights = pose.mount.to_floor(spread_sample(echoes(frame.points), SAMPLE)[:, :3])[:, 2]
+        self._under += int(np.count_nonzero(heights < _UNDER))
+        self._sampled += len(heights)
+        self._occupied += bool(self._pipeline.step(frame.points, frame.stamp, pose))
+        self._suspicion = self._pipeline.suspicion
+
+    def findings(self, world_frame: str) -> Findings:
+        """On the model and the mounting, once the frames have ended."""
+        if self._blindness:
+            frames = f"{len(self._blindness)} of {len(self.stamps)} frames"
+            yield "PROBLEM", f"The radar is blind in {frames}. {self._blindness[-1]}"
+        elif not self._poses:
+            estimate = self._calibrator.estimate()
+            hint = f" Walkers suggest {describe(estimate)}." if estimate else ""
+            if world_frame:
+                yield "note", f"TF is read only with --topic. Give --mount-height to check the model.{hint}"
+            else:
+                yield "PROBLEM", f"{self._unplaced} `radar-mesh calibrate` measures it.{hint}"
+        else:
+            yield "ok", f"The frames suit the model {self._pipeline.model.name}."
+            yield from self._mounting_findings(self._poses[-1].mount)
+            if self._occupied:
+                yield "ok", f"Someone is there in {self._occupied} of {len(self.stamps)} frames."
+            else:
+                yield "note", "Nobody was seen. Move about, 2 to 4 m in front of the radar, and try again."
+
+    def _mounting_findings(self, declared: Mount) -> Findings:
+        estimate = self._calibrator.estimate(declared) if stays_put(self._poses) else None
+        rise = RADARS[self._pipeline.model.manifest.design.radar].rise
+        doubt = judge(estimate, declared, bool(self._occupied), rise)[0] if estimate else ""
+        if self._suspicion or doubt:
+            yield "PROBLEM", self._suspicion or doubt
+        elif estimate:
+            yield "ok", f"The mounting agrees with walkers, who suggest {describe(estimate)}."
+        elif self._sampled > SAMPLE and (share := self._under / self._sampled) > _UNDER_SHARE:
+            yield "PROBLEM", f"{share:.0%} of the points are below the floor. Check mount_height and axes."
+        else:
+            yield "note", "The mounting is unchecked. Keep the radar still, and walk about in front of it."
 
 
 def check_stream(
-    settings: PublisherParameters, model: str | None, pitch: float | None, body_model: str, seconds: float
+    settings: PublisherParameters, model: ModelParameters, body_model: str, seconds: float | None
 ) -> Findings:
     """Read `seconds` of frames as the tensor publisher would, and run the model on them."""
     try:
         source = open_source(settings)
-        name = source.name if source else settings.topic or TENSOR_TOPIC
-        found = _from_source(source, seconds) if source else _from_topic(name, settings.axes, seconds)
-        frames = [frame for frame in found if isinstance(frame, Frame)]
-        if bad := [frame for frame in found if isinstance(frame, FrameError)]:
-            yield (
-                "PROBLEM" if len(bad) > len(found) / 10 else "note",
-                f"{len(bad)} of {len(found)} frames are bad. {bad[-1]}",
-            )
-        if len(frames) < 2:
-            raise SensorError(
-                f"{len(frames)} readable frames came from {name}. Check that it is a radar's data."
-            )
-        rate = (len(frames) - 1) / max(frames[-1].stamp - frames[0].stamp, 1e-3)
-        yield (
-            "ok",
-            f"{name}: {rate:.1f} frames a second, of typically "
-            f"{np.median([len(frame.points) for frame in frames]):.0f} points",
-        )
+        name, trial = name_of(source, settings), _Trial(settings, source, model, body_model)
+        listen(source, settings, seconds or _SECONDS[bool(source and not source.live)], trial.take)
+        stamps, bad = trial.stamps, trial.malformed
+        if bad:
+            total = len(bad) + len(stamps)
+            level = "PROBLEM" if len(bad) > _BAD_SHARE * total else "note"
+            yield level, f"{len(bad)} of {total} frames are bad. {bad[-1]}"
+        if len(stamps) < 2:
+            raise SensorError(f"{len(stamps)} usable frames came from {name}.")
+        rate = (len(stamps) - 1) / max(stamps[-1] - stamps[0], 1e-3)
+        yield "ok", f"{name}: {rate:.1f} frames a second, of typically {np.median(trial.counts):.0f} points"
         if not _RATES[0] <= rate <= _RATES[1]:
-            yield (
-                "note",
-                f"The shipped models know {_RATES[0]:g} to {_RATES[1]:g} frames a "
-                "second. Set the radar's rate within that.",
-            )
-        mount = choose_mount(settings.mount_height, pitch, source.mount if source else None)
-        chosen = model or (source.model if source else ModelParameters.model)
-        yield from _check_fit(frames, Pipeline(chosen, mount.height, mount.pitch, body_model=body_model))
+            known = f"{_RATES[0]:g} to {_RATES[1]:g} frames a second"
+            yield "note", f"The shipped models know {known}. Set the radar's rate within that."
+        yield from trial.findings(settings.world_frame)
     except (RadarMeshError, ImportError, OSError) as error:
         yield "PROBLEM", str(error)

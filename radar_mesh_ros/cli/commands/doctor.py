@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..options import add_model, add_source, given, positive
+from ..options import add_model, add_source, positive, settings_of
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,7 +10,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add_source(parser)
     add_model(parser)
     parser.add_argument(
-        "--seconds", type=positive(float), default=6.0, help="how long to listen (default: 6)"
+        "--seconds", type=positive(float), help="how much to read (default: 12 live, 60 of a recording)"
     )
     parser.epilog = "It takes the options of `run`. It opens the sensor itself, so stop the nodes first."
 
@@ -18,15 +18,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Print a line for each check, and fail if any does."""
     from ...core.errors import RadarMeshError
-    from ...ros.parameters import PublisherParameters
+    from ...ros.parameters import ModelParameters, PublisherParameters
     from ..checkup.installation import check_installation
     from ..checkup.stream import check_stream
 
-    settings, problems = PublisherParameters(**given(args, PublisherParameters)), 0
-    for findings in (
-        check_installation(),
-        check_stream(settings, args.model, args.mount_pitch, args.body_model, args.seconds),
-    ):
+    settings, model = settings_of(args, PublisherParameters), settings_of(args, ModelParameters)
+    problems = 0
+    for findings in (check_installation(), check_stream(settings, model, args.body_model, args.seconds)):
         for level, text in findings:
             print(f"{level:8} {text}", flush=True)
             problems += level == "PROBLEM"

@@ -77,6 +77,7 @@ def estimate_mounting(
     if len(sightings) < FEWEST_SIGHTINGS:
         return None
     walk = Walk(sightings)
+    glimpses = walk.glimpses
     expected = prior.rotation[2].astype(float) if prior else _USUAL_UP
     plane = fit_plane(walk, expected, is_declared=prior is not None)
     steepness = plane.steepness
@@ -95,7 +96,7 @@ def estimate_mounting(
         ways.append((merit, sign, height, depth, error))
     (_, sign, height, depth, floor_error), (_, _, inverted_height, _, _) = sorted(ways, reverse=True)
     up = sign * plane.normal
-    floor_error = math.hypot(floor_error, _FLICKER / math.sqrt(len(sightings)))
+    floor_error = math.hypot(floor_error, _FLICKER / math.sqrt(glimpses))
 
     pitch, roll = math.asin(min(max(-up[0], -1), 1)), math.atan2(up[1], up[2])
     mount = Mount(min(max(height, 0.0), MAX_MOUNT_HEIGHT), pitch, roll)
@@ -108,7 +109,7 @@ def estimate_mounting(
         height_error=math.hypot(floor_error, swing),
         pitch_error=pitch_error,
         roll_error=plane.slope_error(left) if shows_roll else math.inf,
-        seconds=GLIMPSE * len({round(each.time / GLIMPSE) for each in sightings}),
+        seconds=GLIMPSE * glimpses,
         floor=plane.middle - depth * up,
         floor_error=floor_error,
         extent=top - bottom,

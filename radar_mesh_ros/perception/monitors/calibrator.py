@@ -1,11 +1,13 @@
 """Calibration from a stream of frames."""
 
 from collections import deque
+from collections.abc import Sequence
 
 from ...core.arrays import Floats
-from ...core.pose import Mount
-from .calibration import MountingEstimate, doppler_sign, estimate_mounting
+from ...core.pose import Mount, Pose
+from .calibration import FEWEST_SIGHTINGS, MountingEstimate, doppler_sign, estimate_mounting
 from .clock import Clock
+from .inspection import is_at
 from .walkers import GLIMPSE, Sighting, WalkerFinder
 
 _PHASES = 4
@@ -31,9 +33,15 @@ class Calibrator:
 
     def estimate(self, prior: Mount | None = None, stature: float | None = None) -> MountingEstimate | None:
         """See `estimate_mounting`."""
-        return estimate_mounting(list(self._sightings), prior, stature)
+        estimate = estimate_mounting(list(self._sightings), prior, stature)
+        return estimate if estimate and estimate.seconds > (FEWEST_SIGHTINGS - 0.5) * GLIMPSE else None
 
     @property
     def doppler_sign(self) -> int:
         """See `doppler_sign`."""
         return doppler_sign(list(self._sightings))
+
+
+def stays_put(poses: Sequence[Pose]) -> bool:
+    """Whether a radar that had these poses was at rest throughout."""
+    return all(is_at(pose, poses[0]) for pose in poses)

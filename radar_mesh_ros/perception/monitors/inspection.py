@@ -1,5 +1,6 @@
 """What a check is shown, and how its findings become a verdict."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -20,6 +21,8 @@ _DENSE_STRIDE = 211
 """A prime, so that the voxels taken do not line up with a tensor's rows."""
 _BRIGHT = 0.1
 """Share of the peak above which a whole tensor's voxel is an echo."""
+_POSE_JITTER = 0.04
+"""[m or rad]."""
 _PATIENCE = 5
 """Frames in a row that must show a fault, once the input has been good."""
 
@@ -42,6 +45,14 @@ def spread_sample(points: Floats, most: int) -> Floats:
 def moving(points: Floats) -> Floats:
     """Those of (point, 4 or 5) points that have a radial velocity."""
     return points.compress(np.abs(points[:, 4]) > 0, 0) if points.shape[1] == 5 else points[:0]
+
+
+def is_at(pose: Pose, place: Pose) -> bool:
+    """Whether a radar has stayed where it was, give or take its odometry's jitter."""
+    if pose is place:
+        return True
+    shifts = pose.x - place.x, pose.y - place.y, pose.mount.height - place.mount.height
+    return max(*map(abs, shifts), abs(math.remainder(pose.yaw - place.yaw, math.tau))) < _POSE_JITTER
 
 
 @dataclass

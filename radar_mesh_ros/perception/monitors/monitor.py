@@ -14,7 +14,7 @@ from ..detection import Sweep
 from .calibration import MountingEstimate
 from .clock import MAX_GAP, MAX_REORDER, Clock
 from .freezing import FreezeWatch
-from .inspection import DENSE, Check, Inspection
+from .inspection import DENSE, Check, Inspection, is_at
 from .intensity import DecibelCheck, GlareCheck
 from .mounting import MountingWatch
 from .placement import ElevationCheck, PlacementCheck
@@ -31,10 +31,8 @@ _SURGE = 8
 """A frame with so many times the points of the last one inspected is inspected too."""
 _REPLUGGED = 10.0
 """[s]."""
-_POSE_JITTER = 0.02
-"""A pose that stays within this of one place is at rest [m or rad]."""
 _SETTLING = 1.0
-"""Seconds for which it must do so."""
+"""A radar is at rest once its pose has stayed the same for so long [s]."""
 _REVERSE = np.array([1, 1, 1, 1, -1], np.float32)
 
 
@@ -166,9 +164,7 @@ class Monitor:
         return frame.points
 
     def _note_pose(self, pose: Pose) -> None:
-        last = self._resting_pose = self._resting_pose or pose
-        if pose is not last:
-            shifts = pose.x - last.x, pose.y - last.y, pose.mount.height - last.mount.height
-            if max(*map(abs, shifts), abs(math.remainder(pose.yaw - last.yaw, math.tau))) > _POSE_JITTER:
-                self._resting_pose, self._moved_at = pose, self._clock.now
+        self._resting_pose = self._resting_pose or pose
+        if not is_at(pose, self._resting_pose):
+            self._resting_pose, self._moved_at = pose, self._clock.now
         self._at_rest = self._clock.now - self._moved_at > _SETTLING

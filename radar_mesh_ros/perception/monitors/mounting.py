@@ -28,6 +28,8 @@ _RISE_ERROR = 0.7
 """Standard deviation of the rise between boards, as a share of it."""
 _GROSS_FLOOR = 0.65
 """[m]."""
+_FLAGRANT_FLOOR = 1.05
+"""A floor this far out takes half as long to be sure of [m]."""
 _HIDING_FLOOR = 0.45
 """A floor this far out is taken to be why the model has found nobody [m]."""
 _GROSS_TILT = math.radians(22)
@@ -40,7 +42,7 @@ _SUNK = 1.35
 """Under a floor this much too low, even those would be underground [m]."""
 _SAME_HEIGHT = 0.25
 """[m]."""
-_SAME = 0.03
+_SAME = 0.05
 """Mountings nearer than this are one, give or take a robot's rocking [m or rad]."""
 
 _REVERSED = (
@@ -95,7 +97,7 @@ def judge(estimate: MountingEstimate, declared: Mount, anyone_found: bool, rise:
     text = f"{finding}, so the mounting seems wrong. They suggest {describe(estimate)}"
     if not estimate.way_up_is_known and abs(estimate.inverted_height - declared.height) < _SAME_HEIGHT:
         text += ", or a radar that is upside down"
-    sure = estimate.seconds >= _GROSS_SECONDS or not anyone_found
+    sure = estimate.seconds >= _GROSS_SECONDS / (2 if abs(lift) > _FLAGRANT_FLOOR else 1) or not anyone_found
     return f"{text}. `radar-mesh calibrate` measures it.", gross and sure
 
 
@@ -104,6 +106,12 @@ def _is_grossly_off(lift: float, estimate: MountingEstimate, anyone_found: bool)
     if -_SUNK < lift < 0 and estimate.extent < _ADULT_EXTENT:
         return False
     return abs(lift) > (_GROSS_FLOOR if anyone_found else max(_HIDING_FLOOR, _DOUBTED * estimate.floor_error))
+
+
+def _up(mount: Mount) -> tuple[float, float, float]:
+    """The world's up in the sensor frame, in plain numbers, which is quicker than `Mount.rotation`."""
+    level = math.cos(mount.pitch)
+    return -math.sin(mount.pitch), level * math.sin(mount.roll), level * math.cos(mount.roll)
 
 
 class MountingWatch:
@@ -130,9 +138,9 @@ class MountingWatch:
     def declare(self, mount: Mount) -> None:
         """Note the mounting of the frames to come. Another than before starts the check afresh."""
         last = self._declared
-        if mount is not last and (
-            last is None
-            or max(abs(mount.height - last.height), abs(mount.rotation[2] - last.rotation[2]).max()) > _SAME
+        if last is None or (
+            mount is not last
+            and max(abs(mount.height - last.height), math.dist(_up(mount), _up(last))) > _SAME
         ):
             self._restart(mount)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Floats
-from .walkers import Sighting
+from .walkers import GLIMPSE, Sighting
 
 _BEAM_ERROR = math.radians(2), math.radians(15)
 """An antenna's pattern draws echoes towards its boresight, which tilts the plane: side and above."""
@@ -21,6 +21,7 @@ _BROAD = 0.2
 """Least standard deviation of the walkers' places along a direction, to tell the slope along it [m]."""
 _LEAST_SCATTER, _WILD = 0.05, 0.5
 """Bounds of a sighting's error in height, as the estimate's own error counts it [m]."""
+_VAGUE = math.radians(9)
 _ALIKE = 3
 """So many glimpses in a row see the same part of the body, and count as one."""
 _LEGS_ECHOES = 500
@@ -33,6 +34,8 @@ class Walk:
     def __init__(self, sightings: Sequence[Sighting]) -> None:
         self.centres = np.array([each.centre for each in sightings])
         """(sighting, 3) [m]."""
+        self.glimpses = len({round(each.time / GLIMPSE) for each in sightings})
+        """How many of them do not overlap in time."""
         self.counts = np.array([len(each.echoes) for each in sightings])
         self.owners = np.repeat(np.arange(len(sightings)), self.counts)
         """(echo,) the sighting of each."""
@@ -91,12 +94,24 @@ class Plane:
 def fit_plane(walk: Walk, expected: Floats, is_declared: bool) -> Plane:
     """A walk's plane. What it does not show comes from the (3,) `expected` up, declared or usual."""
     up, axes = _first_guess(walk.centres, expected, is_declared)
-    middle = np.median(walk.centres, 0)
-    depression = float(middle @ up / np.linalg.norm(middle))
-    steepness = _ramp(abs(depression), *_STEEP)
-    if steepness:  # From above, not from below.
-        up = -math.copysign(1, depression) * up
-    return _level(walk, up, axes, steepness)
+    plane = _level(walk, up, axes)
+    if len(axes) == 2 and not plane.steepness and (error := math.sqrt(plane.covariance[1, 1])) > _VAGUE:
+        # A slope across the walk that is no better than a guess gives way to the expected one.
+        upright = _square_to(axes[0], expected, is_declared)
+        if abs(upright @ plane.normal) > math.cos(min(2 * error, 1.0)):
+            return _level(walk, upright, axes[:1])
+    return plane
+
+
+def _square_to(line: Floats, expected: Floats, is_declared: bool) -> Floats:
+    """(3,) the likeliest up, of those that are square to a (3,) line that people walk along."""
+    if not is_declared:  # No roll, unless the walk is straight across.
+        expected = np.array([-line[2], 0, line[0]]) if abs(line[1]) < _ACROSS else np.array([0, 0, 1.0])
+    up = expected - (expected @ line) * line
+    if np.linalg.norm(up) < 1e-3:
+        up = np.cross(line, np.eye(3)[np.abs(line).argmin()])
+    normal: Floats = up / np.linalg.norm(up)
+    return normal
 
 
 def _first_guess(centres: Floats, expected: Floats, is_declared: bool) -> tuple[Floats, Floats]:
@@ -112,20 +127,19 @@ def _first_guess(centres: Floats, expected: Floats, is_declared: bool) -> tuple[
     # Along a line, the echoes' scatter in height would pass for a second direction of the walk.
     if narrow > max(2 * _BROAD, 2.5 * thin) or (not is_declared and narrow > max(_BROAD, 1.7 * thin)):
         return normal, np.array([along, beside])
-    if not is_declared:  # No roll, unless the walk is straight across.
-        expected = np.array([-along[2], 0, along[0]]) if abs(along[1]) < _ACROSS else np.array([0, 0, 1.0])
-    if wide > 2.5 * narrow or not is_declared:
-        expected = expected - (expected @ along) * along
-    if (length := np.linalg.norm(expected)) < 1e-3:
-        return beside, along[None]
-    up = expected / length
+    up = expected if is_declared and wide <= 2.5 * narrow else _square_to(along, expected, is_declared)
     level = offsets - np.outer(offsets @ up, up)
     variances, vectors = np.linalg.eigh(np.cov(level.T, aweights=weights, bias=True))
     return up, vectors.T[:0:-1] if variances[1] > _BROAD**2 else vectors.T[2:]
 
 
-def _level(walk: Walk, up: Floats, axes: Floats, steepness: float) -> Plane:
+def _level(walk: Walk, up: Floats, axes: Floats) -> Plane:
     """The plane, from a rough (3,) normal and the (1 or 2, 3) directions that the walk explored."""
+    middle = np.median(walk.centres, 0)
+    depression = float(middle @ up / np.linalg.norm(middle))
+    steepness = _ramp(abs(depression), *_STEEP)
+    if steepness:  # From above, not from below.
+        up = -math.copysign(1, depression) * up
     bottom, median, top = walk.profiles(up)
     extents = top - bottom
     usual = max(float(np.sort(extents)[3 * len(extents) // 4]), 1e-3)
@@ -144,7 +158,7 @@ def _level(walk: Walk, up: Floats, axes: Floats, steepness: float) -> Plane:
         weights = complete * _robust_weights(residuals)
     normal = up - slopes @ axes
     scatter = max(complete @ np.minimum(residuals**2, _WILD**2) / complete.sum(), _LEAST_SCATTER**2)
-    variance = _ALIKE * scatter * len(levels) / (len(levels) - len(axes) - 2)
+    variance = _ALIKE * scatter * len(levels) / max(walk.glimpses - len(axes) - 2, 1)
     beam_error = np.interp(max(steepness, _ramp(abs(up[0]), *_STEEP)), (0, 1), _BEAM_ERROR)
     covariance = variance * inverse + beam_error**2 * np.eye(len(axes))
     return Plane(normal / np.linalg.norm(normal), middle, axes, covariance, steepness)

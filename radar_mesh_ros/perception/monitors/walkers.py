@@ -33,6 +33,8 @@ _SHARE = 0.13
 """And this share of the glimpse's other points, which scattered noise does not gather."""
 _RANGES = (0.5, 40.0)
 """Nearer, only part of a body is in view [m]."""
+_BRISK = 0.2
+"""Where very many points move, those slower than this are the scenery's jitter [m/s]."""
 _FASTEST = 10.0
 """Radial velocities beyond this are junk [m/s]."""
 _MANY = 100
@@ -150,7 +152,8 @@ class WalkerFinder:
             if len(in_motion := moving(points)):
                 self._doppler_at = now
             if now - self._doppler_at < _DOPPLER_MEMORY:
-                points = in_motion
+                slowest = _BRISK if len(in_motion) > 4 * _POINTS else 0
+                points = in_motion.compress(np.abs(in_motion[:, 4]) > slowest, 0)
         return spread_sample(points, _POINTS).copy()
 
     def _close_glimpse(self, now: float) -> None:
