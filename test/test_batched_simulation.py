@@ -5,12 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 torch = pytest.importorskip("torch")
 
+from radar_mesh_ros.cli.main import main
 from radar_mesh_ros.core.body.model import load_body
 from radar_mesh_ros.core.body.person import State
 from radar_mesh_ros.core.pose import Mount
+from radar_mesh_ros.io.recordings.opening import BUILTIN_SCENE
+from radar_mesh_ros.io.recordings.scenes import load_scene, save_scene
+from radar_mesh_ros.lab.methods.assembly import load_networks
 from radar_mesh_ros.lab.methods.default.endless.crops import EndlessOwnership, EndlessRecurrence, track_inputs
 from radar_mesh_ros.lab.methods.default.endless.rooms import EndlessLocalisation, fading_slices, moves_of
 from radar_mesh_ros.lab.methods.default.method import DefaultMethod
@@ -26,10 +31,11 @@ from radar_mesh_ros.lab.simulation.mountings import steer
 from radar_mesh_ros.lab.simulation.performer import Performer
 from radar_mesh_ros.lab.simulation.settings import BENCHMARK, draw
 from radar_mesh_ros.lab.simulation.staging import Stage
+from radar_mesh_ros.lab.training.run import Run
 from radar_mesh_ros.lab.training.task import on_device
 from radar_mesh_ros.perception.cloud import clean
 from radar_mesh_ros.perception.design import Design
-from radar_mesh_ros.perception.ignoring import without
+from radar_mesh_ros.perception.model import Model
 from radar_mesh_ros.perception.reflection import Reflection
 from radar_mesh_ros.perception.roi import GridDescriber, roi_volume
 from radar_mesh_ros.perception.views import FadingSlices
@@ -70,7 +76,7 @@ def both_ways(monkeypatch, mount, starts, placements, ignored, **fixed):
             Mount(2.4, 0.6, 1.0),
             [(3.5, 0.3), (4.2, -0.6)],
             steer(STAMPS, 0.8, 0.5),
-            np.array([3, 0.6, 0.8, 2.7, 0.3, 1.4, 0.05]),
+            np.array([3, 0.6, 0.8, 2.7, 0.3, 1.4, 0.25]),
             {"coherence": 0, "contrast": 1.3, "beam_aspect": 1.3},
         ),
     ],
@@ -90,8 +96,8 @@ def test_batched_tensors_are_those_of_a_scene(monkeypatch, mount, starts, placem
     for frame, elapsed in enumerate(np.diff(STAMPS, prepend=-0.1)):
         points, pose = scene.frame_points(frame), scene.pose(frame)
         if ignored is not None:
-            ends = pose.to_sensor(ignored[:6].reshape(2, 3))
-            points = without(points, np.append(ends, ignored[6])[None])
+            axis = np.linspace(ignored[:3], ignored[3:6], 200)
+            points = points[cdist(pose.to_world(points[:, :3]), axis).min(1) > ignored[6]]
         cloud = clean(points, mount, DESIGN)
         views.move(scene.pose(max(frame - 1, 0)), pose)
         expected = views(cloud, elapsed)["slices"][0]
@@ -123,3 +129,23 @@ def test_a_training_step_never_reads_from_the_device(monkeypatch, name):
     assert all({key: value.shape for key, value in batch.items()} == shapes for batch in others)
     sum(task.losses(on_device(first, "meta")).values()).backward()
     assert all(weight.grad is not None for weight in networks[name].parameters())
+
+
+def test_train_learns_from_an_endless_dataset(mocap, tmp_path, capsys):
+    (few := tmp_path / "mocap").mkdir()
+    for subject in ("cmu_011", "cmu_008"):
+        (few / subject).symlink_to(mocap / subject)
+    dataset = tmp_path / "tensor"
+    assert (
+        main(["simulate", str(few), "-o", str(dataset), "--splits", "train", "--endless", "--scenes", "1"])
+        == 0
+    )
+    save_scene(load_scene(BUILTIN_SCENE), dataset / "validate" / "demo.npz")
+    command = ["train", str(dataset), "--device", "cpu", "--batch", "8", "-o"]
+    steps = ["--init", "vayyar", "--steps", "localiser=0", "segmenter=2", "recovery=0"]
+    assert main([*command, str(tmp_path / "run"), *steps]) == 0
+    trained, shipped = Run.open(tmp_path / "run").trained_networks(), load_networks(Model("vayyar"))
+    assert not torch.equal(trained["segmenter"].place, shipped["segmenter"].place)
+    assert not (tmp_path / "run" / "tracks").exists()
+    assert main([*command, str(tmp_path / "paper"), "--preset", "paper"]) != 0
+    assert "only the default preset" in capsys.readouterr().err

@@ -107,25 +107,33 @@ def test_training_never_draws_on_the_benchmarks_subjects(mocap):
     assert len(subjects["train"] - subjects["test"] - subjects["validate"]) == len(subjects["train"]) == 13
 
 
-def test_the_benchmark_is_frozen(mocap):
-    """If this fails, the published simulated figures no longer describe the benchmark."""
-    scenes = dict(plan(Stage("tensor", load_body()), mocap, "test", 0, seed=7))
-    assert len(scenes) == 174
-    fingerprints = {
-        "single-0-000000": (50, 1.511, 79463, 3.807, 0.504, -0.65, 0.193, 5669),
-        "empty-0-000003": (241, 1.66, 128333, 2.435, 0.18, -0.694, 0.067, 0),
-        "pair-0-000001": (241, 1.794, 1217027, 4.453, 1.883, -0.961, 0.226, 75806),
-    }
-    for name, expected in fingerprints.items():
-        scene = scenes[name]()
-        found = (
-            len(scene),
-            scene.mount.height,
-            len(scene.points),
-            *scene.points.mean(0, dtype=float),
-            np.abs(scene.labels.joints).sum(),
-        )
-        assert found == pytest.approx(expected, rel=0.02, abs=0.005)
+FINGERPRINTS = {
+    "tensor test single-0-000000": (50, 1.5114, 79465, 3.80675, 0.50371, -0.65063, 0.19336, 5668.55),
+    "tensor test empty-0-000003": (241, 1.6604, 128333, 2.4346, 0.17953, -0.69393, 0.06725, 0),
+    "tensor validate pair-0-000001": (241, 1.70741, 1199890, 3.66691, -0.02836, -0.7411, 0.17131, 66026.4),
+    "tensor stress varied-0-000000": (108, 1.27849, 233747, 3.99982, 0.43828, -0.37617, 0.16271, 12701.9),
+    "tensor stress harsh-0-000000": (50, 1.5114, 23197, 3.84035, 0.48526, -0.73902, 0.46467, 5668.55),
+    "points test single-0-000000": (50, 1.5114, 2154, 3.62554, 0.58624, -0.78053, 0.12129, 5668.55),
+    "points test empty-0-000003": (241, 1.6604, 363, 2.89005, 0.23757, -0.06305, 0.20411, 0),
+    "points validate pair-0-000001": (241, 1.70741, 7309, 3.74992, -0.21324, -0.73559, 0.09254, 66026.4),
+    "points stress varied-0-000000": (108, 1.27849, 5034, 3.83123, 1.169, -0.43622, 0.11494, 12701.9),
+}
+"""Release 0.2.0's frames, mount height, points, their mean x, y, z and intensity, and sum of joints."""
+
+
+@pytest.mark.parametrize("which", FINGERPRINTS)
+def test_the_benchmark_is_frozen(mocap, which):
+    """If this fails, the published simulated figures no longer describe the benchmark.
+
+    The last bits depend on the CPU and its libraries, so the scenes cannot be hashed.
+    """
+    radar, split, name = which.split()
+    scenes = dict(plan(Stage(radar, load_body()), mocap, split, 0, seed=7))
+    assert len(scenes) == {"validate": 108, "test": 174, "stress": 335}[split]
+    scene = scenes[name]()
+    means, joints = scene.points[:, :4].mean(0, dtype=float), np.abs(scene.labels.joints).sum(dtype=float)
+    found = (len(scene), scene.mount.height, len(scene.points), *means, joints)
+    assert found == pytest.approx(FINGERPRINTS[which], rel=5e-4, abs=5e-4)
 
 
 def test_a_point_reflector_is_imaged_where_it_is_and_as_wide_as_the_beam():

@@ -39,6 +39,8 @@ _MACHINE_SHARE = (0.3, 0.16)
 """Of empty rooms, and of those with people."""
 _MACHINE_ODDS = {"arm": 0.4, "fan": 0.15, "curtain": 0.15, "door": 0.15, "furniture": 0.15}
 _DECLARED_SHARE = 0.6
+_IGNORED_BLUR = (0.2, 0.42)
+"""Limits of what is added to a declared machine's radii [m]."""
 _Plane = NDArray[np.complex128]
 """Floor positions as complex numbers, which turn by multiplication [m]."""
 
@@ -55,7 +57,7 @@ class Layout:
     """How many fixed objects the background subtraction leaves."""
     machines: list[Machine]
     ignored: Floats | None = None
-    """(frame, capsule, 7) around a machine that the user has declared [m, world]."""
+    """(frame, capsule, 7) whose voxels are deleted, around a machine that the user declared [m, world]."""
 
 
 def draw_stamps(frames: int, rng: np.random.Generator) -> Floats:
@@ -147,8 +149,9 @@ def draw_layout(
     if rng.random() < _MACHINE_SHARE[bool(actors)]:
         kinds.append(str(rng.choice(list(_MACHINE_ODDS), p=list(_MACHINE_ODDS.values()))))
     machines = [MACHINES[kind](stamps, _clear_spot(actors, path, rng), rng) for kind in kinds]
-    declared = kinds and kinds[-1] in ("arm", "fan", "curtain") and rng.random() < _DECLARED_SHARE
+    ignored = None
+    if kinds and kinds[-1] in ("arm", "fan", "curtain") and rng.random() < _DECLARED_SHARE:
+        ignored = machines[-1].capsules.copy()
+        ignored[..., 6] += rng.uniform(*_IGNORED_BLUR)
     clutter = int(rng.integers(0, 5) if actors else rng.integers(1, 8))
-    return Layout(
-        settings, placements, actors, clutter, machines, machines[-1].capsules if declared else None
-    )
+    return Layout(settings, placements, actors, clutter, machines, ignored)

@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn.functional import embedding, grid_sample
 
 from ....core.grid import ROI_SHAPE, Grid
-from ....perception.ignoring import BLUR
 from ....perception.monitors.radars import TENSOR
 from ...training.losses import constant
 from ..imaging import CELLS_PER_WIDTH, FINEST_RANGE_STEP, RANGES, WAVELENGTH, point_spread, to_polar
@@ -59,7 +58,7 @@ def _voxels(
         along = sum(offset * (link[..., axis] / length) for axis, offset in enumerate(offsets))
         beyond = along - torch.minimum(length, torch.relu(along))
         gap = sum(offset * offset for offset in offsets) - along * along + beyond * beyond
-        exists = exists & (gap > (capsule[..., 6] + BLUR).square())
+        exists = exists & (gap > capsule[..., 6].square())
     return torch.stack([ranges, across / ranges, up / ranges], 2), exists
 
 
