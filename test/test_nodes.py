@@ -1,5 +1,6 @@
 import itertools
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from PIL import Image
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from rig import ERROR, OK, stamp_of, to_message
+from rig import ERROR, OK, WARN, stamp_of, to_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
@@ -32,6 +33,8 @@ from radar_mesh_ros.core.grid import Grid
 from radar_mesh_ros.core.pose import Mount
 from radar_mesh_ros.io.messages.clouds import read_records
 from radar_mesh_ros.io.recordings.bag_writer import write_bag
+from radar_mesh_ros.lab.simulation.scenarios import scenario
+from radar_mesh_ros.perception.model import Model
 from radar_mesh_ros.ros.health import Health
 from radar_mesh_ros.ros.outputs import PeopleOutputs
 from radar_mesh_ros.ros.wire import header
@@ -408,6 +411,26 @@ def test_stages_with_different_models_are_an_error_not_a_wrong_body(rig, tmp_pat
     rig.run("--ros-args", "--params-file", tmp_path / "models.yaml")
     rig.status("mesh_recovery", ERROR, "same model")
     assert not any(message.width for message in rig.meshes)
+
+
+def test_stage_2_warns_when_stage_1_has_other_weights(rig, tmp_path):
+    folder = shutil.copytree(Model("vayyar").folder, tmp_path / "retrained")
+    manifest = Model(folder).manifest
+    replace(manifest, sha256=manifest.sha256 | {"weights.safetensors": "0" * 64}).save(folder)
+    (tmp_path / "models.yaml").write_text(
+        f"/**/reflection_extractor:\n  ros__parameters:\n    model: {folder}\n"
+    )
+    rig.run("--ros-args", "--params-file", tmp_path / "models.yaml")
+    assert rig.status("mesh_recovery", WARN, "other weights")["people"] == 1
+
+
+def test_a_wrong_mounting_is_reported_with_its_estimate(rig, tmp_path):
+    walk = scenario("wander").record("points", Mount(1.5, 0.3)).scene
+    write_bag(tmp_path / "bag", walk.frames(), None)
+    rig.run("--bag", tmp_path / "bag", "--mount-height", 1.5, "--rate", 15, "--loop")
+    assert rig.status("reflection_extractor", None, "mount_pitch")["estimated_pitch"] == pytest.approx(
+        0.3, abs=0.12
+    )
 
 
 def test_a_fall_is_announced_once_with_the_id_and_the_place(rig, pipeline, frames):

@@ -126,7 +126,7 @@ def test_a_live_source_with_tf_needs_no_mounting():
         ),
         ("exits", ["", "[]", None, [], "null"], ()),
         ("ignore_chains", ["a:1 b; c:1", ["a:1 b", "c:1"], "['a:1 b', 'c:1']"], ("a:1 b", "c:1")),
-        ("mount_height", [None, "null", "~", ""], None),
+        ("mount_height", [None, "null", "~", "None", ""], None),
         ("mount_height", [1, 1.0, "1"], 1.0),
         ("baud", [115200, 115200.0, "115200"], 115200),
     ],

@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation, Slerp
 from transforms import matrix, tf_message
 
 from radar_mesh_ros.core.errors import FrameError, SettingError
-from radar_mesh_ros.core.pose import Mount
+from radar_mesh_ros.core.pose import Mount, Pose
 from radar_mesh_ros.io.messages.mount import mount_pose, read_mount
-from radar_mesh_ros.io.regions import chain_capsules, parse_boxes, parse_chains
+from radar_mesh_ros.io.regions import chain_capsules, outside_boxes, parse_boxes, parse_chains
 from radar_mesh_ros.io.transforms import TransformBuffer, TransformError, TransformPendingError
 
 SECOND = 10**9
@@ -154,3 +154,11 @@ def test_a_box_is_any_two_opposite_corners():
     assert parse_boxes([1, 5, 0, 2, 4, 3]).tolist() == [[[1, 4, 0], [2, 5, 3]]]
     with pytest.raises(SettingError, match="6 for each"):
         parse_boxes([1, 2, 3])
+
+
+def test_a_box_hides_what_is_in_it_and_its_blur_wherever_the_radar_is():
+    placed = matrix((1, -2, 2), (0.1, 0.4, 1.2))
+    world = np.array([[2, 1, 1], [2.6, 1, 1], [2, 0.4, 0.1], [3.1, 1, 1], [2, 1, 2.7], [-2, 0, 1]])
+    points = np.column_stack([(world - placed[:3, 3]) @ placed[:3, :3], np.arange(6)]).astype("f4")
+    boxes = parse_boxes([1.5, 0.5, 0, 2.5, 1.5, 2, -3, -1, 0, -1, 1, 2])
+    assert outside_boxes(points, Pose.of(placed), boxes)[:, 3].tolist() == [3, 4]

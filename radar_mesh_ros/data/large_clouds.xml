@@ -6,8 +6,8 @@
       <transport_descriptor>
         <transport_id>large_shared_memory</transport_id>
         <type>SHM</type>
-        <maxMessageSize>8000000</maxMessageSize>
-        <segment_size>24000000</segment_size>
+        <maxMessageSize>7000000</maxMessageSize>
+        <segment_size>15000000</segment_size>
       </transport_descriptor>
     </transport_descriptors>
     <participant profile_name="large_clouds" is_default_profile="true">

@@ -95,14 +95,15 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
     def _proceed(self) -> None:
         self._ready = True
         if self.subscribes:
-            self.listen(TENSOR_TOPIC, self._receive, counted=False)
+            self.listen(TENSOR_TOPIC, self.receive, counted=False)
 
     def _clear(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         count = self._extractor.tracker.clear_held() if self.configured else 0
         response.success, response.message = True, f"Cleared {count} held."
         return response
 
-    def _receive(self, message: PointCloud2) -> None:
+    def receive(self, message: PointCloud2) -> None:
+        """Handle a cloud of `radar/tensor`. Raises `FrameError` if it is malformed."""
         frame_id = sensor_frame(message.header.frame_id, self.settings.world_frame)
         self.accept(
             Frame(stamp_ns(message), radar_points(message), frame_id or self.prefixed(DEFAULT_FRAME_ID))

@@ -15,7 +15,7 @@ from .health import Health
 from .wire import message_type, steady_timer
 
 _SCAN = "radar_msgs/msg/RadarScan"
-_MATCH_PERIOD = 0.5
+_MATCH_PERIOD = 1.0
 _ALTERNATION = 1.0
 """Sequence numbers that go back twice within this many seconds are from two publishers, not a restart."""
 
@@ -32,7 +32,7 @@ class Inlet:
         self._sequence = 0
         self._went_back = (-math.inf, -math.inf)
         self.publishers: list[Any] = []
-        """Their `TopicEndpointInfo`, at most half a second old."""
+        """Their `TopicEndpointInfo`, at most a second old."""
         self._subscribe(PointCloud2, ReliabilityPolicy.RELIABLE)
         self._timer = steady_timer(node, _MATCH_PERIOD, self._match_publishers)
 

@@ -1,5 +1,7 @@
 """Where stage 1's sensor is, and what it must ignore, at each frame's stamp."""
 
+import time
+
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import Header
 
@@ -18,7 +20,7 @@ from .tf import TfListener, WaitingRoom
 from .wire import LATCHED_QOS, OUTPUT_QOS, pose_message, tf_message_type
 
 _RECORDED_POSES = 100
-_PLAYER_CHECK_PERIOD = 0.5
+_PLAYER_CHECK_PERIOD = 0.25
 
 
 class Locator:
@@ -38,6 +40,7 @@ class Locator:
         self._player_topic = ""
         """Where a recording's mounting or poses come from, while its player runs."""
         self._last_topic = ""
+        self._checked = 0.0
         self._constant: tuple[Mount | None, Pose] | None = None
         self.fixed: Pose | None = None
         """The latest pose, if it is a constant mounting."""
@@ -49,7 +52,6 @@ class Locator:
                 node.while_active.callback(
                     node.destroy_subscription, node.create_subscription(PoseStamped, topic, note, qos)
                 )
-            node.every(_PLAYER_CHECK_PERIOD, self._check_player)
 
     def _note_mount(self, message: PoseStamped) -> None:
         try:
@@ -57,19 +59,22 @@ class Locator:
         except SettingError as error:
             self._node.get_logger().warning(f"Ignoring it: {error}")
         else:
-            self._player_topic = self._last_topic = mount_message.TOPIC
-            self._waiting.retry()
+            self._heard_from(mount_message.TOPIC)
 
     def _note_pose(self, message: PoseStamped) -> None:
         self._recorded[stamp_ns(message)] = message
         if len(self._recorded) > _RECORDED_POSES:
             del self._recorded[next(iter(self._recorded))]
-        self._player_topic = self._last_topic = mount_message.RECORDED_POSE_TOPIC
+        self._heard_from(mount_message.RECORDED_POSE_TOPIC)
+
+    def _heard_from(self, topic: str) -> None:
+        self._player_topic = self._last_topic = topic
+        self._checked = time.monotonic()
         self._waiting.retry()
 
     def _check_player(self) -> None:
         """A recording's mounting ends with its player: the next source may stand anywhere."""
-        topic = self._last_topic
+        topic, self._checked = self._last_topic, time.monotonic()
         playing = topic and self._node.count_publishers(self._node.resolve_topic_name(topic))
         self._player_topic = topic if playing else ""
 
@@ -80,6 +85,8 @@ class Locator:
             return frame.pose or self._tf.pose(
                 settings.world_frame, frame.frame_id, frame.stamp_ns, settings.floor_height
             )
+        if time.monotonic() - self._checked > _PLAYER_CHECK_PERIOD:
+            self._check_player()
         if not settings.names_a_mount and (
             frame.pose or self._player_topic == mount_message.RECORDED_POSE_TOPIC
         ):

@@ -14,8 +14,8 @@ Numbers = tuple[float, ...]
 """A list of numbers, or text in which spaces, commas, semicolons or brackets part them."""
 Texts = tuple[str, ...]
 """A list of strings, or text in which semicolons part them."""
-_UNSET = ("", "null", "~")
-"""How YAML, and so `ros2 param dump`, spells no value. ROS reads these as strings."""
+_UNSET = ("", "null", "~", "None")
+"""How YAML and `ros2 param` spell no value. ROS reads these as strings."""
 _NUMBER = "a plain number, without a unit and with a point for decimals"
 _EXPECTED: dict[Any, str] = {
     bool: "true or false",

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -49,15 +48,12 @@ class PublisherNode(RadarNode[PublisherParameters]):
         self._poses: Any = None
         self._tf: Any = None
         self._clock_out: Any = None
-        self._hand_on: Callable[[Frame], None] | None = None
+        self._stage: ExtractionNode | None = None
 
     def feed(self, stage: "ExtractionNode") -> None:
         """Hand frames straight to a stage 1 in this process, and publish them only while subscribed to."""
-        settings = self.read_settings()
-        # Without autostart the source may change first, and a remapping may put something between the two.
-        joined = stage.resolve_topic_name(TENSOR_TOPIC) == self._tensors.topic
-        if joined and settings.autostart and not self._only_watches(settings):
-            self._hand_on, stage.subscribes = stage.accept, False
+        if stage.resolve_topic_name(TENSOR_TOPIC) == self._tensors.topic:  # unless one is remapped
+            self._stage, stage.subscribes = stage, False
 
     def peek(self) -> Source | None:
         """Open the source ahead of `start`, which reuses it: opening a cut-off bag reads all of it."""
@@ -68,7 +64,7 @@ class PublisherNode(RadarNode[PublisherParameters]):
         return source
 
     def _only_watches(self, settings: PublisherParameters) -> bool:
-        """Whether a driver publishes `radar/tensor` itself, so that stage 1 reads it without this node."""
+        """Whether a driver publishes `radar/tensor` itself, so that there is nothing to relay."""
         topic = self.resolve_topic_name(settings.topic or TENSOR_TOPIC)
         return source_kind(settings) == "topic" and topic == self._tensors.topic
 
@@ -96,12 +92,14 @@ class PublisherNode(RadarNode[PublisherParameters]):
         if source:
             self._start_playing(source)
         elif self._only_watches(self.settings):
-            self.listen(TENSOR_TOPIC, self._note_fields)
+            self.listen(TENSOR_TOPIC, self._watch)
         else:
             Relay(self, self.settings.topic or TENSOR_TOPIC, self._emit)
 
-    def _note_fields(self, message: PointCloud2) -> None:
+    def _watch(self, message: PointCloud2) -> None:
         self.health.suspicion = field_warning(message)
+        if self._stage:
+            self._stage.receive(message)
 
     def _advertise(self, kind: Any, topic: str, qos: Any) -> Any:
         """A publisher that ends on deactivation: others take its presence to mean that it is in force."""
@@ -135,7 +133,7 @@ class PublisherNode(RadarNode[PublisherParameters]):
     def _play(self, playback: Playback) -> None:
         if not playback.source.live:
             deadline = time.monotonic() + _LISTENER_WAIT
-            while not (self._hand_on or self._tensors.subscribers or time.monotonic() > deadline):
+            while not (self._stage or self._tensors.subscribers or time.monotonic() > deadline):
                 if playback.stop.wait(0.02):
                     return
             playback.stop.wait(_SETTLE)
@@ -165,13 +163,13 @@ class PublisherNode(RadarNode[PublisherParameters]):
         with self.counting():
             self._tensors.check()
             self._publish_place_and_time(frame)
-            if not self._hand_on or self._tensors.subscribers:
+            if not self._stage or self._tensors.subscribers:
                 self._tensors.publish(cloud(point_records(frame.points), header(frame.stamp_ns, frame_id)))
-        if self._hand_on and not self.health.fault:
+        if self._stage and not self.health.fault:
             if overtaken:
                 self.health.skipped += 1
             else:
-                self._hand_on(frame)
+                self._stage.accept(frame)
 
     def _publish_place_and_time(self, frame: Frame) -> None:
         """What a recording knows besides its points."""

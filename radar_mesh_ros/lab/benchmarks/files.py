@@ -51,10 +51,11 @@ _RECORDINGS: dict[str, tuple[str, Callable[[Path, list[Frame]], object], dict[st
     "TI's replay JSON": ("replay_1.json", _write_replay, {}),
 }
 _EXPORTS = {
-    ".npz": ("out.npz", False),
-    ".csv": ("out.csv", False),
-    ".bvh": ("out.bvh", False),
-    "AMASS": ("amass.npz", True),
+    ".npz": ("out.npz", ""),
+    ".csv": ("out.csv", ""),
+    ".bvh": ("out.bvh", ""),
+    ".bvh, rigid": ("rigid.bvh", "rigid"),
+    "AMASS": ("amass.npz", "amass"),
 }
 
 
@@ -77,7 +78,7 @@ def time_exports(model: str, points: list[Floats], count: int) -> Iterator[Timin
     ]
     people = float(np.mean([len(result.people) for result in results]))
     with tempfile.TemporaryDirectory() as folder:
-        for name, (file, amass) in _EXPORTS.items():
+        for name, (file, variant) in _EXPORTS.items():
             path = Path(folder, file)
-            seconds = timed(lambda: writer_for(path, amass)(results, path))  # noqa: B023
+            seconds = timed(lambda: writer_for(path, variant)(results, path))  # noqa: B023
             yield Timing(f"write {name}", [seconds / count], people=people)
