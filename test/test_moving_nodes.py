@@ -55,7 +55,7 @@ def test_a_moving_base_takes_its_pose_from_tf_and_is_blind_without(rig, scene, f
     heard, poses = rig.listen("/tf", TFMessage), rig.listen("radar/pose", PoseStamped)
     rig.driver = rig.node.create_publisher(PointCloud2, "driver", 100)
     rig.start_node("tensor_publisher", topic="driver")
-    rig.start_node("reflection_extractor", world_frame="odom", floor_height=FLOOR, tf_timeout=2)
+    rig.start_node("reflection_extractor", world_frame="odom", floor_height=FLOOR, tf_timeout=1)
     rig.start_node("mesh_recovery")
 
     def odometry(seconds):

@@ -145,6 +145,7 @@ class PublisherNode(RadarNode[PublisherParameters]):
             item = replace(item, stamp_ns=self.get_clock().now().nanoseconds)
         self.health.skipped += len(self._read) == _BACKLOG
         self._read.append(item)
+        assert self.executor is not None
         self.executor.create_task(self._drain)
 
     def _drain(self) -> None:

@@ -1,4 +1,7 @@
-"""From the publisher's parameters to a source. The launch file and `run` use this too, without rclpy."""
+"""From the publisher's parameters to a source.
+
+The launch file imports this too, so the readers and their libraries are imported only when needed.
+"""
 
 from dataclasses import fields
 from pathlib import Path
@@ -7,7 +10,6 @@ from typing import Any
 from ..core.errors import SettingError
 from ..core.pose import choose_mount
 from ..io.messages.clouds import axes_matrix
-from ..io.recordings.opening import open_builtin, open_recording
 from ..io.source import Source, refuse_axes, signed
 from .parameters import SOURCES, PublisherParameters, ReadingParameters
 
@@ -37,6 +39,8 @@ def source_kind(settings: PublisherParameters) -> str:
 
 def open_file(path: Path, settings: ReadingParameters, mount_height: float | None, **options: Any) -> Source:
     """Open a recording as the parameters say. `options` are the other arguments of `open_recording`."""
+    from ..io.recordings.opening import open_recording
+
     reading = {each.name: getattr(settings, each.name) for each in fields(ReadingParameters)}
     return open_recording(path, mount_height=mount_height, **reading, **options)
 
@@ -50,6 +54,8 @@ def _open_sensor(kind: str, settings: PublisherParameters) -> Source:
         from ..io.sensors.ti import open_radar
 
         return open_radar(settings.data_port, settings.command_port, settings.baud, settings.config)
+    from ..io.recordings.opening import open_builtin
+
     return open_builtin()
 
 
