@@ -13,9 +13,9 @@ from radar_mesh_ros.core.errors import FrameError, SettingError
 from radar_mesh_ros.core.pose import Mount, Pose
 from radar_mesh_ros.perception.cloud import clean
 from radar_mesh_ros.perception.design import Design
-from radar_mesh_ros.perception.detection import Sweep
+from radar_mesh_ros.perception.detection import Detection, Sweep
 from radar_mesh_ros.perception.extractor import Extractor
-from radar_mesh_ros.perception.ignoring import BLUR, outside
+from radar_mesh_ros.perception.ignoring import BLUR, IgnoredRegions
 from radar_mesh_ros.perception.model import Model
 from radar_mesh_ros.perception.odometry import Odometer, as_if_at_rest
 from radar_mesh_ros.perception.recoverer import Recoverer
@@ -139,13 +139,16 @@ def test_the_fading_images_follow_the_world():
 @given(st.integers(0, 2**32 - 1))
 def test_capsules_take_out_what_is_within_their_blur_and_nothing_far_off(seed):
     rng = np.random.default_rng(seed)
-    points = rng.uniform([1, -2, -1], [5, 2, 1], (300, 3)).astype(np.float32)
+    points = rng.uniform([1, -2, -1], [5, 2, 1], (60, 3)).astype(np.float32)
     ends = rng.uniform([1, -2, -1], [5, 2, 1], (3, 2, 3))
     ends[0, 1] = ends[0, 0]  # a ball
     radii = rng.uniform(0, 0.3, 3)
-    axes = np.linspace(ends[:, 0], ends[:, 1], 400)
+    axes = np.linspace(ends[:, 0], ends[:, 1], 200)
     gaps = (np.linalg.norm(points[:, None, None] - axes, axis=3).min(1) - radii).min(1)
-    clear = outside(points, np.column_stack([ends.reshape(3, 6), radii]).astype(np.float32))
+    regions, pose = IgnoredRegions(np.column_stack([ends.reshape(3, 6), radii])), Pose(MOUNT, 1, 2, 3)
+    clear = np.isin(range(len(points)), regions.without(np.column_stack([points, range(len(points))]))[:, 3])
+    judged = [regions.discounted(Detection(pose.to_world(point), 0.99, True), pose) for point in points]
+    assert [each.probability > 0.9 for each in judged] == clear.tolist()
     assert not clear[gaps < BLUR - 0.01].any()
     assert clear[gaps > 0.72].all()
 

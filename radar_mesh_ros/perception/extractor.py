@@ -12,7 +12,7 @@ from ..core.pose import Pose
 from .cloud import as_points
 from .detection import Sweep
 from .exits import Exit, as_exits
-from .ignoring import as_capsules, discounted, outside
+from .ignoring import IgnoredRegions
 from .methods import method_of
 from .model import Model
 from .monitors import Monitor
@@ -78,18 +78,18 @@ class Extractor:
         self, points: ArrayLike, stamp: float, pose: Pose, ignore: ArrayLike | None = None
     ) -> list[Reflection]:
         """The people after one more frame, in order of id. The arguments are as in `Pipeline.step`."""
-        capsules = None if ignore is None else as_capsules(ignore)
+        ignored = None if ignore is None else IgnoredRegions(ignore)
         admitted, stamp = self.monitor.admit(as_points(points), stamp, pose)
         elapsed = self._advance(stamp)
-        if capsules is not None:
-            admitted = admitted.compress(outside(admitted[:, :3], capsules), 0)
+        if ignored:
+            admitted = ignored.without(admitted)
         sweep = Sweep(admitted, pose, elapsed, self._odometer.velocity(pose, elapsed))
         if self._odometer.jump > _HARMLESS_JUMP:
             self._detector.forget()
             self.tracker.skip(0.0, self._odometer.jump)
         detections = self._detector.detect(sweep)
-        if capsules is not None:
-            detections = discounted(detections, capsules, pose)
+        if ignored:
+            detections = [ignored.discounted(detection, pose) for detection in detections]
         tracks = self.tracker.update(detections, elapsed, pose)
         seen = [track for track in tracks if track.state == State.SEEN]
         self.monitor.observe(sweep, [track.centre for track in seen], [track.velocity for track in seen])

@@ -1,5 +1,6 @@
 """Regions whose echoes are not people: a robot's own arm, a fan, a curtain."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -17,16 +18,18 @@ _BLUR_ANGLE = 0.09
 """The blur grows with range, as a beam of this half width does [rad]."""
 _WIDEST_BLUR = 0.35
 """Any more would hide a person who stands beside the capsule [m]."""
-_SQUASH = np.array([1, 1, 0.65], np.float32)
+_SQUASH = 0.65
 """Distances along the sensor's z count for less, as elevation is what radars measure worst."""
 _FARTHEST = 1000.0
 """[m]."""
 _MOST_PAIRS = 2**18
 """Of capsules and points that are measured at once."""
+_POINTLIKE = 1e-9
+"""Added to squared lengths, so that a capsule may be a ball [m^2]."""
 _DOUBTFUL = 0.5
 
 
-def as_capsules(ignore: ArrayLike) -> Floats:
+def _checked(ignore: ArrayLike) -> Floats:
     """Check a user's capsules, and return them as float32 (capsule, 7): two ends and a radius [m]."""
     try:
         with np.errstate(over="ignore"):
@@ -40,49 +43,79 @@ def as_capsules(ignore: ArrayLike) -> Floats:
             f"ignore has shape {capsules.shape}. Give (N, 7), with N up to {MAX_CAPSULES}: each capsule's "
             "two ends and its radius, in metres in the sensor frame."
         )
-    if not ((np.abs(capsules) < _FARTHEST).all() and (capsules[:, 6] >= 0).all()):
+    if len(capsules) and not (np.abs(capsules).max() < _FARTHEST and capsules[:, 6].min() >= 0):
         raise FrameError(
             f"ignore has a negative radius, or a value that is not finite or over {_FARTHEST:g}. Give metres."
         )
     return capsules
 
 
-def outside(xyz: Floats, capsules: Floats) -> Bools:
-    """Whether each of (point, 3) positions [m, sensor frame] is clear of every capsule and its blur."""
-    clear = np.ones(len(xyz), bool)
-    if not len(capsules):
+class IgnoredRegions:
+    """One frame's capsules, grown by the radar's blur.
+
+    Args:
+        capsules: As `Pipeline.step` takes them.
+    """
+
+    def __init__(self, capsules: ArrayLike) -> None:
+        self._capsules: list[tuple[list[float], list[float], float]] = []
+        """Each one's start, axis and radius [m], in the sensor frame with z squashed."""
+        for *ends, radius in _checked(capsules).tolist():
+            start, end = ends[:3], ends[3:]
+            blur = _BLUR_ANGLE * max(math.hypot(*start), math.hypot(*end))
+            start[2], end[2] = start[2] * _SQUASH, end[2] * _SQUASH
+            axis = [last - first for first, last in zip(start, end, strict=True)]
+            self._capsules.append((start, axis, radius + min(max(blur, BLUR), _WIDEST_BLUR)))
+
+    def without(self, points: Floats) -> Floats:
+        """The (point, 4 or 5) points that are clear of every capsule."""
+        if not self._capsules:
+            return points
+        positions = np.array(points[:, :3].T, order="C")
+        positions[2] *= _SQUASH
+        (near,) = np.nonzero(self._within_bounds(positions))
+        if not len(near):
+            return points
+        clear, block = np.ones(len(points), bool), _MOST_PAIRS // len(self._capsules)
+        for start in range(0, len(near), block):
+            indices = near[start : start + block]
+            clear[indices] = self._clear(positions.take(indices, 1))
+        return points.compress(clear, 0)
+
+    def _within_bounds(self, positions: Floats) -> Bools:
+        """Whether each of (3, point) squashed positions is in the box around all the capsules."""
+        spans = [
+            [
+                (first + min(step, 0) - radius, first + max(step, 0) + radius)
+                for first, step in zip(start, axis, strict=True)
+            ]
+            for start, axis, radius in self._capsules
+        ]
+        bounds = np.array(spans, np.float32)
+        within: Bools = ((positions > bounds.min(0)[:, :1]) & (positions < bounds.max(0)[:, 1:])).all(0)
+        return within
+
+    def _clear(self, positions: Floats) -> Bools:
+        """Whether each of (3, point) squashed positions is outside every capsule."""
+        starts, axes, radii = (np.array(part, np.float32) for part in zip(*self._capsules, strict=True))
+        lengths = (axes * axes).sum(1, keepdims=True) + np.float32(_POINTLIKE)
+        along = axes @ positions - (axes * starts).sum(1, keepdims=True)
+        shares = np.minimum(np.maximum(along / lengths, 0), 1)
+        squares = (
+            (positions * positions).sum(0) - 2 * starts @ positions - shares * (2 * along - shares * lengths)
+        )
+        clear: Bools = (squares > (radii * radii - (starts * starts).sum(1))[:, None]).all(0)
         return clear
-    ends = capsules[:, :6].reshape(-1, 2, 3)
-    ranges = np.sqrt((ends * ends).sum(2).max(1))
-    radii = capsules[:, 6] + np.minimum(np.maximum(_BLUR_ANGLE * ranges, BLUR), _WIDEST_BLUR)
-    ends, positions = ends * _SQUASH, np.ascontiguousarray(xyz.T) * _SQUASH[:, None]
-    low, high = (ends.min(1) - radii[:, None]).min(0), (ends.max(1) + radii[:, None]).max(0)
-    (near,) = ((positions > low[:, None]) & (positions < high[:, None])).all(0).nonzero()
-    block = _MOST_PAIRS // len(capsules)
-    for start in range(0, len(near), block):
-        indices = near[start : start + block]
-        squares = _squared_distances(positions.take(indices, 1), ends)
-        clear[indices] = (squares > (radii * radii)[:, None]).all(0)
-    return clear
 
-
-def _squared_distances(positions: Floats, ends: Floats) -> Floats:
-    """(segment, point) from (3, point) positions to (segment, 2, 3) line segments."""
-    starts, axes = ends[:, 0], ends[:, 1] - ends[:, 0]
-    lengths = (axes * axes).sum(1, keepdims=True) + np.float32(1e-9)
-    along = axes @ positions - (axes * starts).sum(1, keepdims=True)
-    shares = np.minimum(np.maximum(along / lengths, 0), 1)
-    to_starts = (positions * positions).sum(0) - 2 * starts @ positions + (starts * starts).sum(1)[:, None]
-    squares: Floats = to_starts - shares * (2 * along - shares * lengths)
-    return squares
-
-
-def discounted(detections: list[Detection], capsules: Floats, pose: Pose) -> list[Detection]:
-    """The detections, with those inside a capsule too doubtful to start a person, but not to keep one."""
-    if not detections:
-        return detections
-    clear = outside(pose.to_sensor(np.array([each.centre for each in detections], np.float32)), capsules)
-    return [
-        each if is_clear else replace(each, probability=min(each.probability, _DOUBTFUL))
-        for each, is_clear in zip(detections, clear.tolist(), strict=True)
-    ]
+    def discounted(self, detection: Detection, pose: Pose) -> Detection:
+        """A detection; inside a capsule, too doubtful to start a person, though not to keep one."""
+        x, y, z = pose.to_sensor(np.array(detection.centre, np.float32)).tolist()
+        for (x0, y0, z0), (dx, dy, dz), radius in self._capsules:
+            offset = x - x0, y - y0, z * _SQUASH - z0
+            along = (offset[0] * dx + offset[1] * dy + offset[2] * dz) / (
+                dx * dx + dy * dy + dz * dz + _POINTLIKE
+            )
+            share = min(max(along, 0), 1)
+            if math.dist(offset, (share * dx, share * dy, share * dz)) < radius:
+                return replace(detection, probability=min(detection.probability, _DOUBTFUL))
+        return detection

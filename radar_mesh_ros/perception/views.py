@@ -9,6 +9,7 @@ from ..core.grid import Grid
 from ..core.pose import Mount, Pose
 from .cloud import Cloud
 from .design import Design
+from .placement import from_floor, to_floor
 
 CELL = 4
 """Voxels along each side of one cell of the localiser's heat map."""
@@ -19,7 +20,9 @@ MEMORY_SECONDS = (0.3, 1.5)
 IMAGES = 2 + len(MEMORY_SECONDS)
 """The frame itself, those two, and a fading image of how much each cell changes from frame to frame."""
 RESTLESS_SECONDS = 0.7
-_CORNERS = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.int32)[..., None]
+_DARK = 0.01
+"""A pixel whose summed levels have all faded below this is empty."""
+_CORNERS = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.float32)[..., None]
 """(x and y, corner, 1) the four pixels around a place."""
 
 
@@ -90,9 +93,10 @@ class FadingSlices(RoomViews):
         x, y, _ = self._shape
         self._height = np.array([[mount.height]], np.float32)
         self._images = np.zeros((IMAGES, BANDS, x // 2, y // 2), np.float32)
-        first_voxels = np.indices((x // 2, y // 2, 1)).reshape(3, -1) * 2
-        self._pixels = design.grid.position(first_voxels + 0.5)[:2]
-        """(2, pixel) the middle of each [m, floor frame]."""
+        self._pixels = np.indices((x // 2, y // 2, 1), np.float32).reshape(3, -1)
+        """(3, pixel) each one's row and column, and 1."""
+        self._pixels[2] = 1
+        self._limits = np.array([[x // 2], [y // 2]], np.float32)
         self._started = False
 
     def forget(self) -> None:
@@ -104,22 +108,37 @@ class FadingSlices(RoomViews):
         """See `RoomViews`."""
         self._height[:] = after.mount.height
         if self._started and (before.x, before.y, before.yaw) != (after.x, after.y, after.yaw):
-            flat = self._images.reshape(IMAGES * BANDS, -1)
-            indices, weights = self._sources(before, after)
-            flat[:] = np.einsum("icp,cp->ip", flat.take(indices, 1), weights)
+            self._warp(before, after)
 
-    def _sources(self, before: Pose, after: Pose) -> tuple[Ints, Floats]:
-        """(corner, pixel) the earlier pixels that each one now covers, and their bilinear weights."""
-        turn = (before.heading.T @ after.heading)[:2, :2]
-        shift = (np.array([after.x - before.x, after.y - before.y, 0], np.float32) @ before.heading)[:2, None]
-        places = turn @ self._pixels + shift
-        sources = (places - self._pixels[:, :1]) / (2 * np.array(self._grid.voxel[:2], np.float32)[:, None])
-        lowest = np.floor(sources)
-        corners = lowest.astype(np.int32)[:, None] + _CORNERS
-        shares = 1 - np.abs((sources - lowest)[:, None] - _CORNERS.astype(np.float32))
+    def _warp(self, before: Pose, after: Pose) -> None:
+        """Resample the images bilinearly, so that they stay still over the floor. Most of a room is dark."""
         rows, columns = self._images.shape[2:]
-        inside = (corners[0].view(np.uint32) < rows) & (corners[1].view(np.uint32) < columns)
-        return (corners[0] * columns + corners[1]) * inside, shares[0] * shares[1] * inside
+        flat = self._images.reshape(IMAGES * BANDS, -1)
+        lit = np.zeros((rows + 3, columns + 3), bool)  # with a dark border: one pixel before, two after
+        lit[1:-2, 1:-2] = flat.max(0).reshape(rows, columns) > _DARK
+        sources = self._sources(before, after)
+        np.clip(sources, -1, self._limits, out=sources)
+        lowest = np.floor(sources)
+        cells = ((lowest[0] + 1) * (columns + 2) + (lowest[1] + 1)).astype(np.intp)
+        near_light = lit[:-1] | lit[1:]
+        (pixels,) = (near_light[:, :-1] | near_light[:, 1:]).take(cells).nonzero()
+
+        corners = lowest.take(pixels, 1)[:, None] + _CORNERS
+        shares = 1 - np.abs(sources.take(pixels, 1)[:, None] - corners)
+        shares *= (corners >= 0) & (corners < self._limits[:, None])
+        indices = (corners[0] * columns + corners[1]).astype(np.intp)
+        warped = np.einsum("icp,cp->ip", flat.take(indices, 1, mode="clip"), shares[0] * shares[1])
+        flat.fill(0)
+        flat[:, pixels] = warped
+
+    def _sources(self, before: Pose, after: Pose) -> Floats:
+        """(2, pixel) where each pixel's place lay in the earlier images [pixels]."""
+        (first_x, first_y, _), (width, height, _) = self._grid.place_of((0.5, 0.5, 0)), self._grid.voxel
+        steps = [(0, 0), (2 * width, 0), (0, 2 * height)]
+        places = [to_floor(before, from_floor(after, first_x + x, first_y + y)) for x, y in steps]
+        first, down, across = ((np.array(places) - (first_x, first_y)) / (2 * width, 2 * height)).astype("f4")
+        sources: Floats = np.array([down - first, across - first, first]).T @ self._pixels
+        return sources
 
     def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
         """See `RoomViews`."""
