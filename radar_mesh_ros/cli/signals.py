@@ -14,7 +14,8 @@ _ENDINGS = (signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def unwinding_at_signals() -> Iterator[None]:
     """In the block, SIGTERM and SIGHUP raise `SystemExit` with a shell's status for them, and say so."""
-    pid, received = os.getpid(), []
+    pid = os.getpid()
+    received: list[signal.Signals] = []
 
     def end(number: int, _: FrameType | None) -> None:
         if os.getpid() != pid:  # A forked worker inherits this, and has nothing of its own to remove.

@@ -10,6 +10,7 @@ from isal import isal_zlib
 _LOCAL_HEADER = struct.Struct("<26x2H")
 """It ends in the lengths of the member's name and extra field, which its data follows."""
 _CHUNK_BYTES = 1 << 16
+_INFLATE_ERROR: Any = isal_zlib.error
 
 
 class Inflating(io.RawIOBase):
@@ -33,7 +34,7 @@ class Inflating(io.RawIOBase):
             packed = self._inflater.unconsumed_tail or self._file.read(_CHUNK_BYTES)
             try:
                 data = self._inflater.decompress(packed, len(buffer))
-            except isal_zlib.error as error:
+            except _INFLATE_ERROR as error:
                 raise zipfile.BadZipFile(error) from error
             if not (packed or data):
                 raise EOFError("it is cut off")

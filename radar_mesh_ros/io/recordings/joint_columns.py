@@ -49,7 +49,8 @@ def _joint_columns(names: Row) -> int:
 
 def _under(joints: Row, axes: Row, kinds: Row) -> Row:
     """Names for bare `axes`, from a row of `joints` that may name each only once, and one of `kinds`."""
-    joints = list(accumulate([*joints, *[""] * len(axes)], lambda before, name: name or before))
+    padded: Row = [*joints, *[""] * len(axes)]
+    joints = list(accumulate(padded, lambda before, name: name or before))
     rotations = {index for index, kind in enumerate(kinds) if kind == "Rotation"}
     return [
         ""

@@ -54,8 +54,6 @@ def _open_with_known_axes(path: Path, frame_rate: float | None, mount_height: fl
     suffix = "" if path.is_dir() else path.suffix.lower()
     if replays := ([path] if suffix == ".json" else _parts(path, "replay_*.json")):
         return ti_replays.open_replay(replays, frame_rate)
-    if captures := ([path] if suffix in (".dat", ".bin") else _parts(path, "*.bin")):
-        return ti_captures.open_capture(captures, frame_rate)
     arrays = array_names(path) if suffix == ".npz" else set()
     if "xyz_mm" in arrays:
         return open_scene(path)
@@ -73,7 +71,10 @@ def _open_with_known_axes(path: Path, frame_rate: float | None, mount_height: fl
             )
         clip = mars.read_clip(path)
         return Source(str(path), lambda: at_rate(clip, frame_rate or mars.RATE), mars.MOUNT, "ti")
-    return tensors.open_mat_frames(mats, mount_height, frame_rate) if mats else None
+    if mats:
+        return tensors.open_mat_frames(mats, mount_height, frame_rate)
+    captures = [path] if suffix in (".dat", ".bin") else _parts(path, "*.bin")
+    return ti_captures.open_capture(captures, frame_rate) if captures else None
 
 
 def open_recording(

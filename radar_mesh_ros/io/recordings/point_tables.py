@@ -103,7 +103,7 @@ def _timing(columns: PointColumns, key: int, sample: Floats, rate: float | None)
         times = firsts[:, _TIME]
         unit = seconds_per_unit(times, str(path), named_unit(plain_name(columns.table.names[columns.time])))
         period = float(np.median(np.abs(np.diff(times)))) * unit if len(times) > 1 else LONGEST_PERIOD / 2
-        if _SHORTEST_PERIOD < period < LONGEST_PERIOD and stamps_advance(times * unit * 1e9):
+        if _SHORTEST_PERIOD < period < LONGEST_PERIOD and stamps_advance((times * unit * 1e9).tolist()):
             return _Timing(unit, period, number_step)
         problem = f"has times that go up by {period:.3g} s, and so do not tell its frames apart"
         if key == _TIME:

@@ -122,14 +122,16 @@ def open_replay(paths: Sequence[Path], rate: float | None) -> Source:
         )
 
     def frames() -> Frames:
-        damaged, drawn, previous = 0, 0, np.zeros(0)
+        damaged = drawn = 0
+        previous: Floats = np.zeros(0)
         for part in _parts(paths):
             if part.pose and part.clouds:
                 drawn = _drawn_frames(part.clouds, part.pose, bool(drawn))
                 for points in part.clouds[:drawn]:
                     points[:, :3] = part.pose.to_sensor(points[:, :3])
             # Some versions save all frames so far in every part.
-            repeated = len(previous) if np.array_equal(part.times[: len(previous)], previous) else 0
+            goes_on = len(part.times) > len(previous) and (part.times[: len(previous)] == previous).all()
+            repeated = len(previous) if goes_on else 0
             stamps = advancing(part.times * unit, name, rate or RATE)
             for stamp, points in zip(stamps[repeated:], part.clouds[repeated:], strict=True):
                 yield Frame(round(stamp * 1e9), points)
