@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -49,17 +49,13 @@ def _joint_columns(names: Row) -> int:
 
 def _under(joints: Row, axes: Row, kinds: Row) -> Row:
     """Names for bare `axes`, from a row of `joints` that may name each only once, and one of `kinds`."""
-    padded: Row = [*joints, *[""] * len(axes)]
-    joints = list(accumulate(padded, lambda before, name: name or before))
     rotations = {index for index, kind in enumerate(kinds) if kind == "Rotation"}
-    return [
-        ""
-        if index in rotations
-        else f"{joints[index]} {axis}"
-        if plain_name(axis) in ("x", "y", "z")
-        else axis
-        for index, axis in enumerate(axes)
-    ]
+    names, joint = [], ""
+    for index, (axis, named) in enumerate(zip(axes, chain(joints, repeat("")), strict=False)):
+        joint = named or joint
+        name = f"{joint} {axis}" if plain_name(axis) in ("x", "y", "z") else axis
+        names.append("" if index in rotations else name)
+    return names
 
 
 def _find_header(rows: Sequence[Row]) -> Row | None:
