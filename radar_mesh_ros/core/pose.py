@@ -14,22 +14,24 @@ MAX_MOUNT_HEIGHT = 10.0
 """[m]."""
 MAX_DISTANCE = 10_000.0
 """Farthest a sensor may be from the world's origin [m]. There, float32 still resolves a millimetre."""
-_RIGID = 2e-3
-"""Largest error in an element of R^T R that passes as rounding."""
+_RIGID = 3e-3
+"""Largest departure from a rotation that passes as rounding."""
 _ON_THE_FLOOR = 1e-3
 """A sensor no further than this under the floor is on it [m]."""
 _VERTICAL = 1e-3
 """A boresight within this angle of the vertical has no heading of its own [rad]."""
 
 
-def _about(axis: int, angle: float) -> Floats:
-    """(3, 3) the rotation by `angle` [rad] about the x (0), y (1) or z (2) axis."""
-    first, second = (axis + 1) % 3, (axis + 2) % 3
-    rotation = np.eye(3, dtype=np.float32)
-    rotation[first, first] = rotation[second, second] = math.cos(angle)
-    rotation[second, first] = math.sin(angle)
-    rotation[first, second] = -math.sin(angle)
-    return rotation
+def _rotation(yaw: float, pitch: float, roll: float) -> Floats:
+    """(3, 3) a roll about x, then a pitch about y, then a yaw about z [rad]."""
+    cy, cp, cr = math.cos(yaw), math.cos(pitch), math.cos(roll)
+    sy, sp, sr = math.sin(yaw), math.sin(pitch), math.sin(roll)
+    rows = (
+        (cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr),
+        (sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr),
+        (-sp, cp * sr, cp * cr),
+    )
+    return np.array(rows, np.float32)
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Mount:
     @cached_property
     def rotation(self) -> Floats:
         """(3, 3) Turns sensor-frame vectors into the floor frame."""
-        return _about(1, self.pitch) @ _about(0, self.roll)
+        return _rotation(0, self.pitch, self.roll)
 
     @cached_property
     def antenna(self) -> Floats:
@@ -117,12 +119,12 @@ class Pose:
     @cached_property
     def heading(self) -> Floats:
         """(3, 3) Turns floor-frame vectors into the world."""
-        return _about(2, self.yaw)
+        return _rotation(self.yaw, 0, 0)
 
     @cached_property
     def rotation(self) -> Floats:
         """(3, 3) Turns sensor-frame vectors into the world."""
-        return self.heading @ self.mount.rotation
+        return _rotation(self.yaw, self.mount.pitch, self.mount.roll)
 
     @cached_property
     def antenna(self) -> Floats:
@@ -157,15 +159,23 @@ def rigid_transform(pose: ArrayLike) -> Floats:
         raise FrameError(f"The pose must be a (4, 4) array of numbers: {error}") from error
     if matrix.shape != (4, 4):
         raise FrameError(f"The pose has shape {matrix.shape}. Give a (4, 4) homogeneous transform.")
-    if not np.abs(matrix).max() <= MAX_DISTANCE:
+    # In plain Python, which is ten times faster than NumPy on sixteen numbers.
+    xx, xy, xz, x, yx, yy, yz, y, zx, zy, zz, z, *last_row = values = matrix.ravel().tolist()
+    if not (math.isfinite(sum(values)) and max(abs(x), abs(y), abs(z)) <= MAX_DISTANCE):
         raise FrameError(
             f"The pose is not finite, or is over {MAX_DISTANCE:,.0f} m from the origin. Give it in metres, "
             "in a world frame near the robot, such as odom."
         )
-    rotation = matrix[:3, :3]
-    if np.abs(matrix[3] - (0, 0, 0, 1)).max() > _RIGID:
+    if math.dist(last_row, (0, 0, 0, 1)) > _RIGID:
         raise FrameError("The pose's last row is not 0 0 0 1. The translation belongs in the last column.")
-    if np.abs(rotation.T @ rotation - np.eye(3)).max() > _RIGID or np.linalg.det(rotation) < 0:
+    # The first two rows are unit vectors at a right angle, and the third is their cross product.
+    errors = (
+        math.hypot(xx, xy, xz) - 1,
+        math.hypot(yx, yy, yz) - 1,
+        xx * yx + xy * yy + xz * yz,
+        math.dist((xy * yz - xz * yy, xz * yx - xx * yz, xx * yy - xy * yx), (zx, zy, zz)),
+    )
+    if not all(abs(error) <= _RIGID for error in errors):
         raise FrameError(
             "The pose is not rigid: it scales, shears or mirrors. Its upper left 3 x 3 must be a rotation."
         )

@@ -15,6 +15,8 @@ from .points import HAS_DOPPLER, LEVEL, VELOCITY, XY, PointMemory
 _FLOOR_LOGIT = math.log(DETECTION_FLOOR / (1 - DETECTION_FLOOR))
 _SAME_PERSON = 0.55
 """Votes closer than this are for one pelvis [m]."""
+_APART, _STRAY_LOGIT = 1.2, 3.0
+"""Nearer than this to a likelier pelvis [m], a vote may have strayed, and loses up to these log odds."""
 _FRESH_RADIUS = 0.7
 """[m]."""
 
@@ -55,7 +57,10 @@ class SparseDetector:
             x, y, z = (weights @ pelvises[agreeing] / weights.sum()).tolist()
             fresh = bool((np.hypot(*(self._table[:, XY] - (x, y)).T) < _FRESH_RADIUS).any())
             detections.append(Detection((x, y, z), 1 / (1 + math.exp(-logits[best])), fresh))
-            logits, pelvises = logits[~agreeing], pelvises[~agreeing]
+            gaps = np.hypot(*(pelvises[:, :2] - (x, y)).T)
+            logits = logits - np.interp(gaps, (_SAME_PERSON, _APART), (_STRAY_LOGIT, 0))
+            others = ~agreeing & (gaps > _SAME_PERSON) & (logits > _FLOOR_LOGIT)
+            logits, pelvises = logits[others], pelvises[others]
         return detections
 
     def segment(self, centres: Floats) -> list[tuple[Floats, Floats]]:
