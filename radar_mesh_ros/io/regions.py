@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.errors import SettingError
 from ..core.pose import Pose
-from ..perception.ignoring import outside
+from ..perception.ignoring import IgnoredRegions
 
 MAX_LINK_RADIUS = 2.0
 """[m]."""
@@ -73,12 +73,12 @@ def parse_boxes(numbers: Sequence[float]) -> Floats:
 
 def outside_boxes(points: Floats, pose: Pose, boxes: Floats) -> Floats:
     """The (point, 4 or 5) points [sensor frame] that lie outside every box and the radar's blur."""
-    clear = np.ones(len(points), bool)
     with np.errstate(over="ignore", invalid="ignore"):
-        xyz = pose.rotation @ points[:, :3].T + pose.antenna[:, None]
         for low, high in boxes[..., None]:
             # A point's way out of the box is judged as its way from a dot at the box's centre would be.
-            beyond = pose.rotation.T @ (xyz - xyz.clip(low, high))
+            xyz = pose.rotation @ points[:, :3].T + pose.antenna[:, None]
             centre = pose.to_sensor((low + high)[:, 0] / 2)
-            clear &= outside(beyond.T + centre, np.array([[*centre, *centre, 0]], np.float32))
-    return points[clear]
+            beyond = (xyz - xyz.clip(low, high)).T @ pose.rotation + centre
+            numbered = np.column_stack([beyond, np.arange(len(points), dtype=np.float32)])
+            points = points[IgnoredRegions([*centre, *centre, 0]).without(numbered)[:, 3].astype(int)]
+    return points
