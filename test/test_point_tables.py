@@ -114,7 +114,7 @@ def test_units_by_the_header_or_the_option(tmp_path):
     assert_right(read(tmp_path, [header, *rows(scale=1000, speed=100)]))
     assert_right(read(tmp_path, [HEADER, *rows(scale=100)], unit="cm"))
     assert_right(read(tmp_path, [HEADER, ["", "cm", "cm", "cm", "km/h", "dB"], *rows(scale=100, speed=3.6)]))
-    assert_right(read(tmp_path, [HEADER, *rows(speed=-1)], doppler_sign=-1))
+    assert_right(read(tmp_path, [HEADER, ["-"] * 6, *rows(speed=-1)], doppler_sign=-1))
 
 
 def test_missing_numbers_are_empty_frames_and_a_counter_may_restart(tmp_path):

@@ -56,11 +56,12 @@ def _with_point(text: str) -> str:
 
 
 def _is_units(row: Row) -> bool:
-    return any(row) and all(re.fullmatch(r"\D{0,10}", cell) for cell in row) and not set(row) <= {*_NOTHING}
+    return any(row) and all(re.fullmatch(r"\D{0,10}", cell) for cell in row)
 
 
 def _with_unit(name: str, unit: str) -> str:
-    return name if plain_name(name).endswith(plain_name(unit)) else f"{name} ({unit.strip('()[] ')})"
+    adds_nothing = unit.lower() in _NOTHING or plain_name(name).endswith(plain_name(unit))
+    return name if adds_nothing else f"{name} ({unit.strip('()[] ')})"
 
 
 class Table:
