@@ -14,6 +14,7 @@ from ...core.errors import FrameError
 from ...core.pose import Mount
 from ...io.recordings.clips import CLIP_LIMBS, Clip
 from ...io.recordings.scenes import Labels, Scene
+from ..datasets.hindsight import hindsight_paths
 from ..parallel import parallel_map
 from .classic import ClassicTracker, usual_room
 from .evaluation import Reporter
@@ -65,11 +66,6 @@ class ClipTally:
         return figures
 
 
-def _unlabelled(clip: Clip, mount: Mount) -> Scene:
-    nobody = Labels(np.zeros((0, len(clip.stamps), JOINTS, 3), np.float32))
-    return Scene.of(clip.stamps, clip.frames, mount, nobody, {})
-
-
 def _classic_places(clip: Clip, mount: Mount) -> list[Floats]:
     """Each frame's (person, 2) places by the classic tracker [m, floor frame]."""
     room = usual_room(mount)
@@ -109,7 +105,8 @@ def _count_limbs(tally: ClipTally, limbs: Floats, bodies: Floats) -> None:
 
 def score_clip(reporter: Reporter, clip: Clip, mount: Mount, people: int | None = None) -> ClipTally:
     """Count one clip by its `path` and `limbs`. Without a path, `people` says how many are there."""
-    reports = reporter(_unlabelled(clip, mount))
+    nobody = Labels(np.zeros((0, len(clip.stamps), JOINTS, 3), np.float32))
+    reports = reporter(Scene.of(clip.stamps, clip.frames, mount, nobody, {}))
     classic, stamps = _classic_places(clip, mount), clip.stamps
     counted = (stamps >= stamps[0] + SETTLING_SECONDS) & (True if clip.scored is None else clip.scored)
     velocities = None
@@ -118,7 +115,7 @@ def score_clip(reporter: Reporter, clip: Clip, mount: Mount, people: int | None 
         steady = gaussian_filter1d(clip.path, _PATH_SMOOTHING_SECONDS / period, axis=0)
         velocities = np.gradient(steady, period, axis=0)
     tally = ClipTally(refusal=next((str(each) for each in reports if isinstance(each, FrameError)), ""))
-    for index in np.flatnonzero(counted):
+    for index in np.flatnonzero(counted).tolist():
         refused = isinstance(reports[index], FrameError)
         joints = [person.joints for person in people_in(reports[index])]
         bodies = mount.to_floor(np.reshape(joints, (-1, JOINTS, 3)))
@@ -144,9 +141,7 @@ def score_clip(reporter: Reporter, clip: Clip, mount: Mount, people: int | None 
 
 def with_hindsight(clip: Clip, mount: Mount) -> Clip:
     """A clip of one person walking about, with a path that is computed from all its moving points."""
-    from ..datasets.hindsight import hindsight_paths
-
-    (path,) = hindsight_paths(_unlabelled(clip, mount))
+    (path,) = hindsight_paths(clip.stamps, clip.frames, mount)
     scored = np.isfinite(path).all(1)
     if scored.any():  # The gaps are bridged only so that the path can be smoothed.
         path = np.column_stack([np.interp(clip.stamps, clip.stamps[scored], axis) for axis in path[scored].T])

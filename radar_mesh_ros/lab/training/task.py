@@ -32,7 +32,7 @@ class Sparse:
         places, values = zip(*volumes, strict=True)
         size = math.prod(each)
         kind = np.int32 if size * len(places) < 2**31 else np.int64
-        flat = np.repeat(np.arange(len(places), dtype=kind) * size, list(map(len, places)))
+        flat: Ints = np.repeat(np.arange(len(places), dtype=kind) * size, list(map(len, places)))
         flat += np.concatenate(places)
         return cls(torch.from_numpy(flat), torch.from_numpy(np.concatenate(values)), (*leading, *each))
 

@@ -1,6 +1,7 @@
 """The optimisers and schedules of the baselines' own authors."""
 
 import math
+from typing import Any
 
 import torch
 from torch import nn
@@ -37,7 +38,7 @@ class BenchmarkRecipe(Recipe):
     def optimisers(self, network: nn.Module) -> list[torch.optim.Optimizer]:
         """See the base class."""
         weights = list(network.parameters())
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [each for each in weights if each.ndim > 1], "weight_decay": 1e-3},
             {"params": [each for each in weights if each.ndim <= 1]},
         ]
