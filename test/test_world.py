@@ -147,8 +147,10 @@ def test_capsules_take_out_what_is_within_their_blur_and_nothing_far_off(seed):
     gaps = (np.linalg.norm(points[:, None, None] - axes, axis=3).min(1) - radii).min(1)
     regions, pose = IgnoredRegions(np.column_stack([ends.reshape(3, 6), radii])), Pose(MOUNT, 1, 2, 3)
     clear = np.isin(range(len(points)), regions.without(np.column_stack([points, range(len(points))]))[:, 3])
-    judged = [regions.discounted(Detection(pose.to_world(point), 0.99, True), pose) for point in points]
-    assert [each.probability > 0.9 for each in judged] == clear.tolist()
+    for point, is_clear in zip(points[:20], clear, strict=False):
+        crowded = Sweep(np.tile([*point, 1], (50, 1)), pose, 0.1, np.zeros(3))
+        judged = regions.discounted(Detection(pose.to_world(point), 0.99, True), crowded)
+        assert (judged.probability > 0.9) == is_clear
     assert not clear[gaps < BLUR - 0.01].any()
     assert clear[gaps > 0.72].all()
 

@@ -9,22 +9,26 @@ import numpy as np
 from ..core.arrays import Ints
 from ..core.pose import Pose
 from .detection import Detection
-from .track import Track
+from .track import LIKELY, Track
 
 _GATE = 0.7
 """Farthest a detection may be from where its track is expected [m]. It grows while unseen."""
 _GATE_GROWTH = 0.5
 """[m/s]."""
 _WIDEST_GATE = 1.1
-_DOUBT_COST = 0.5
+_WEAK_GATE = 0.45
+"""The gate of a detection that is not likely, which would otherwise lead people astray [m]."""
+_DOUBT_COST = 1.0
 """A detection of probability 0 counts as this much further away than a certain one [m]."""
-_CANDIDATE_WORTH, _PERSON_WORTH = 2.0, 6.0
-"""What a match is worth, less its distance [m]. No two candidates outbid a person."""
+_MATCH_WORTH = 2.2
+"""More than any match costs [m]."""
 
-_DETOUR = 0.4
+_BESIDE = 0.9
+"""A detection this near a surer one may be another part of the same body [m]."""
+_DETOUR = 0.3
 """A ghost's path is longer than its source's by at least this much [m]."""
-_BEHIND, _IN_STEP = 0.3, 0.12
-"""The credit of a track with somebody nearer to the radar; and if its range also changes as theirs does."""
+_SUSPECT, _IN_STEP = 0.3, 0.12
+"""The credit of a track beside or behind somebody; and if its range also changes as theirs does."""
 _SAME_RATE = 0.45
 """[m/s]."""
 
@@ -38,22 +42,32 @@ def hungarian() -> Callable[..., tuple[Ints, Ints]]:
     return solver
 
 
-def associate(tracks: Sequence[Track], detections: Sequence[Detection], now: float) -> dict[int, int]:
-    """The best pairing, from indices of tracks to those of detections."""
+def distinct(detections: Sequence[Detection]) -> list[Detection]:
+    """The detections, less the unlikely ones that lie beside a likely one."""
+    likely = [each.centre[:2] for each in detections if each.probability >= LIKELY]
+    return [
+        each
+        for each in detections
+        if each.probability >= LIKELY or all(math.dist(each.centre[:2], other) > _BESIDE for other in likely)
+    ]
+
+
+def associate(tracks: Sequence[Track], detections: Sequence[Detection], now: float) -> dict[Track, Detection]:
+    """The pairing that is best for all the tracks together."""
     worths = {}
     for row, track in enumerate(tracks):
         gate = min(_GATE + (now - track.last_seen) * _GATE_GROWTH, _WIDEST_GATE)
         for column, detection in enumerate(detections):
-            if (distance := track.distance(detection.centre)) < gate:
-                cost = distance + (1 - detection.probability) * _DOUBT_COST
-                worths[row, column] = (_PERSON_WORTH if track.id else _CANDIDATE_WORTH) - cost
-    pairs = dict(worths.keys())
-    if len(set(pairs.values())) == len(worths):  # Nothing is contested.
-        return pairs
-    matrix = np.zeros((len(tracks), len(detections)))
-    matrix[tuple(zip(*worths, strict=True))] = list(worths.values())
-    rows, columns = hungarian()(matrix, maximize=True)
-    return dict(pair for pair in zip(rows.tolist(), columns.tolist(), strict=True) if pair in worths)
+            distance = track.distance(detection.centre)
+            if distance < (gate if detection.probability >= LIKELY else _WEAK_GATE):
+                worths[row, column] = _MATCH_WORTH - distance - (1 - detection.probability) * _DOUBT_COST
+    pairs = list(worths)
+    if len(set(dict(pairs).values())) < len(pairs):  # Something is contested.
+        matrix = np.zeros((len(tracks), len(detections)))
+        matrix[tuple(zip(*pairs, strict=True))] = list(worths.values())
+        rows, columns = hungarian()(matrix, maximize=True)
+        pairs = [pair for pair in zip(rows.tolist(), columns.tolist(), strict=True) if pair in worths]
+    return {tracks[row]: detections[column] for row, column in pairs}
 
 
 def _range_and_rate(track: Track, pose: Pose) -> tuple[float, float]:
@@ -72,7 +86,8 @@ def credit(track: Track, people: Sequence[Track], pose: Pose) -> float:
     least = 1.0
     for other in people:
         other_distance, other_rate = _range_and_rate(other, pose)
-        if distance - other_distance > _DETOUR:
+        beside = track.distance(other.centre) < _BESIDE and other.born < track.born
+        if beside or distance - other_distance > _DETOUR:
             in_step = abs(rate - other_rate) < _SAME_RATE < abs(other_rate)
-            least = min(least, _IN_STEP if in_step else _BEHIND)
+            least = min(least, _IN_STEP if in_step else _SUSPECT)
     return least

@@ -89,7 +89,7 @@ class Extractor:
             self.tracker.skip(0.0, self._odometer.jump)
         detections = self._detector.detect(sweep)
         if ignored:
-            detections = [ignored.discounted(detection, pose) for detection in detections]
+            detections = [ignored.discounted(detection, sweep) for detection in detections]
         tracks = self.tracker.update(detections, elapsed, pose)
         seen = [track for track in tracks if track.state == State.SEEN]
         self.monitor.observe(sweep, [track.centre for track in seen], [track.velocity for track in seen])

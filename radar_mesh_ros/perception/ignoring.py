@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import Bools, Floats
 from ..core.errors import FrameError
-from ..core.pose import Pose
-from .detection import Detection
+from .detection import Detection, Sweep
 
 MAX_CAPSULES = 256
 BLUR = 0.2
@@ -26,7 +25,16 @@ _MOST_PAIRS = 2**18
 """Of capsules and points that are measured at once."""
 _POINTLIKE = 1e-9
 """Added to squared lengths, so that a capsule may be a ball [m^2]."""
-_DOUBTFUL = 0.5
+_DOUBTFUL, _BELIEVABLE = 0.6, 0.95
+"""The first probability keeps a person, but starts none. The second starts one, though not in one frame."""
+_STRAY_REACH = 1.2
+"""How far outside a capsule its stray points gather [m]."""
+_FEWEST, _STRAY_SHARE = 3, 0.25
+"""A person there has so many points, plus this share of those that were dropped."""
+_BODY = 0.45
+"""They lie this near the pelvis, along the floor [m]."""
+_SAMPLE = 400
+"""Points that are counted at most."""
 
 
 def _checked(ignore: ArrayLike) -> Floats:
@@ -60,6 +68,7 @@ class IgnoredRegions:
     def __init__(self, capsules: ArrayLike) -> None:
         self._capsules: list[tuple[list[float], list[float], float]] = []
         """Each one's start, axis and radius [m], in the sensor frame with z squashed."""
+        self._dropped = 0
         for *ends, radius in _checked(capsules).tolist():
             start, end = ends[:3], ends[3:]
             blur = _BLUR_ANGLE * max(math.hypot(*start), math.hypot(*end))
@@ -80,6 +89,7 @@ class IgnoredRegions:
         for start in range(0, len(near), block):
             indices = near[start : start + block]
             clear[indices] = self._clear(positions.take(indices, 1))
+        self._dropped = len(points) - int(np.count_nonzero(clear))
         return points.compress(clear, 0)
 
     def _within_bounds(self, positions: Floats) -> Bools:
@@ -107,15 +117,33 @@ class IgnoredRegions:
         clear: Bools = (squares > (radii * radii - (starts * starts).sum(1))[:, None]).all(0)
         return clear
 
-    def discounted(self, detection: Detection, pose: Pose) -> Detection:
-        """A detection; inside a capsule, too doubtful to start a person, though not to keep one."""
-        x, y, z = pose.to_sensor(np.array(detection.centre, np.float32)).tolist()
+    def discounted(self, detection: Detection, sweep: Sweep) -> Detection:
+        """A detection in the sweep that `without` gave, made less probable if it may be the machine's.
+
+        Some of a machine's points have wild angles, and land outside any blur. They are few beside those
+        that were dropped, where a person's are not.
+        """
+        if detection.probability <= _DOUBTFUL:
+            return detection
+        centre = sweep.pose.to_sensor(np.array(detection.centre, np.float32))
+        gap = self._gap(*centre.tolist())
+        if gap > _STRAY_REACH:
+            return detection
+        most = _DOUBTFUL
+        if gap > 0:
+            sample = sweep.points[:: (stride := len(sweep.points) // _SAMPLE + 1), :3]
+            with np.errstate(over="ignore", invalid="ignore"):
+                offsets = (sample - centre) @ sweep.pose.mount.rotation[:2].T
+                own = stride * np.count_nonzero(np.einsum("pi,pi->p", offsets, offsets) < _BODY**2)
+            most = _BELIEVABLE if own >= _FEWEST + _STRAY_SHARE * self._dropped else _DOUBTFUL
+        return replace(detection, probability=min(detection.probability, most))
+
+    def _gap(self, x: float, y: float, z: float) -> float:
+        """How far a place [m, sensor frame] is outside the nearest capsule; negative inside."""
+        gap = math.inf
         for (x0, y0, z0), (dx, dy, dz), radius in self._capsules:
-            offset = x - x0, y - y0, z * _SQUASH - z0
-            along = (offset[0] * dx + offset[1] * dy + offset[2] * dz) / (
-                dx * dx + dy * dy + dz * dz + _POINTLIKE
-            )
-            share = min(max(along, 0), 1)
-            if math.dist(offset, (share * dx, share * dy, share * dz)) < radius:
-                return replace(detection, probability=min(detection.probability, _DOUBTFUL))
-        return detection
+            ox, oy, oz = x - x0, y - y0, z * _SQUASH - z0
+            share = (ox * dx + oy * dy + oz * dz) / (dx * dx + dy * dy + dz * dz + _POINTLIKE)
+            share = min(max(share, 0), 1)
+            gap = min(gap, math.hypot(ox - share * dx, oy - share * dy, oz - share * dz) - radius)
+        return gap

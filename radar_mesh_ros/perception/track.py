@@ -22,10 +22,16 @@ _BELIEF_SECONDS = 5.0
 _CONFIDENCE_SECONDS = 0.5
 _COASTING_SECONDS = 0.8
 """Time constant with which an unseen walker is taken to slow down."""
-_LIKELY, _SURE = 0.6, 0.9
-"""Detections earn a track standing from the first probability on, and fully from the second."""
+LIKELY = 0.6
+"""A less probable detection can keep a person in place, but not make one or lead one away."""
+_LIKELY_ODDS, _SURE_ODDS = 0.4, 2.2
+"""Detections earn a track standing from the first log odds on, and fully from the second."""
 _ESTABLISHED = 0.6
 """The standing that it takes to be held [s]. Otherwise a passing ghost would stay for ever."""
+_SUSPECT_DOUBT = 1.0
+"""Log odds that are taken off the detections of a track that may be a ghost."""
+_SUSPECT_SAY = 2.0
+"""Most log odds that one frame can add for such a track, before its credit."""
 _MISS = Detection((0, 0, 0), DETECTION_FLOOR / 2, False)
 
 
@@ -50,6 +56,9 @@ class Track:
         """Not to be a fixed object."""
         self.standing = 0.0
         """Seconds of sure detections that were no echo of somebody else."""
+        self.established_at = math.inf
+        """When its standing became enough for it to be held."""
+        self.last_likely = now
         self.newcomer = False
         """Whether it has just appeared, and may yet show where an entrance is."""
         self.absence: Absence | None = None
@@ -67,7 +76,7 @@ class Track:
     @property
     def established(self) -> bool:
         """Whether it is surely enough a person to be held."""
-        return self.standing >= _ESTABLISHED
+        return self.established_at < math.inf
 
     def distance(self, place: Sequence[float]) -> float:
         """Along the floor [m]."""
@@ -85,15 +94,23 @@ class Track:
         """Take this frame's detection, or the lack of one. `credit`, 0 to 1, is low if it may be a ghost."""
         news = detection or _MISS
         self.confidence += (news.probability - self.confidence) * -math.expm1(-elapsed / _CONFIDENCE_SECONDS)
+        log_odds = news.log_odds - _SUSPECT_DOUBT * (credit < 1)
         if not self.id:
             if self.evidence <= 0:
                 self.onset = now, news.centre if detection else self.centre
-            weight = min(elapsed / _INDEPENDENT_SECONDS, 1)
-            self.evidence = min(max(self.evidence, 0) + (news.log_odds - _DOUBT) * weight, 2 * PROOF)
+            say = (log_odds - _DOUBT) * min(elapsed / _INDEPENDENT_SECONDS, 1)
+            if credit < 1 and say > 0:
+                say = min(say, _SUSPECT_SAY * min(elapsed / _INDEPENDENT_SECONDS, 1)) * credit
+            self.evidence = min(max(self.evidence, 0) + say, 2 * PROOF)
         if detection:
             self.centre, self.last_seen = detection.centre, now
-            sureness = min(max((detection.probability - _LIKELY) / (_SURE - _LIKELY), 0), 1)
-            self.standing += min(elapsed, 2 * _INDEPENDENT_SECONDS) * sureness * credit
+            if detection.probability >= LIKELY:
+                self.last_likely = now
+            if not self.established:
+                sureness = min(max((log_odds - _LIKELY_ODDS) / (_SURE_ODDS - _LIKELY_ODDS), 0), 1)
+                self.standing += min(elapsed, 2 * _INDEPENDENT_SECONDS) * sureness * credit
+                if self.standing >= _ESTABLISHED:
+                    self.established_at = now
             if detection.fresh:
                 self._follow(detection, now, elapsed)
 

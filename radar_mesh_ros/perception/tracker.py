@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..core.pose import Pose
 from .absence import PACE, Absence
-from .association import associate, credit, hungarian
+from .association import associate, credit, distinct, hungarian
 from .detection import Detection, Place
 from .exits import Exit, Exits
 from .field import Field
@@ -25,8 +25,12 @@ _FADE_SECONDS = 0.6
 """How long a person may go undetected before they are held or have left."""
 _HANDOVER_SECONDS = 1.0
 """One person may have two tracks for this long, as the detections pass from one to the other."""
+_SOURCE_SECONDS = 0.3
+"""Somebody who was seen so recently may be the source of a ghost."""
 _SAME_PLACE = 0.3
 """Two upright people cannot be closer than this [m]."""
+_DOUBLE = 1.2
+"""Two tracks of one body are within this distance [m]."""
 _OWN_PLACE = 0.7
 """Whatever turns up this near a held person is no furniture, and no newcomer [m]."""
 _SETTLING_SECONDS = 0.4
@@ -100,6 +104,7 @@ class Tracker:
         absence = Absence(self.now, down=centre[2] < LOW, strayed=reach or 0.0)
         if reach is None:
             absence.interrupt(self.now, PACE * _RESTART_SECONDS, recent=True)
+        track.established_at = self.now
         self._hold(track, centre, absence)
 
     def update(self, detections: Sequence[Detection], elapsed: float, pose: Pose) -> list[Track]:
@@ -115,6 +120,9 @@ class Tracker:
                     self._lose(track)
             elif not track.id:
                 self._consider(track)
+            elif not track.established and self.now - track.last_likely > _FADE_SECONDS:
+                self._active.remove(track)
+                self._lose(track)
             elif not track.proven and track.belief < _RETRACTED:
                 self._retract(track)
             elif track.last_seen == self.now and not self._frames % _SURVEY_FRAMES:
@@ -125,16 +133,23 @@ class Tracker:
         """Give each track its detection, and start a candidate on each that is left."""
         for track in self._active:
             track.coast(elapsed, self.now)
-        matches = associate(self._active, detections, self.now)
-        for index, detection in enumerate(detections):
-            if index not in matches.values() and len(self._active) < 2 * MAX_SEEN:
-                matches[len(self._active)] = index
-                proven = not self._sees_furniture
-                self._active.append(Track(detection.centre, self.now, detection.probability, proven))
-        people = [track for index, track in enumerate(self._active) if track.id and index in matches]
-        for index, track in enumerate(self._active):
-            trust = 1.0 if track.established else credit(track, people, pose)
-            track.observe(detections[matches[index]] if index in matches else None, self.now, elapsed, trust)
+        unclaimed, matches = distinct(detections), dict[Track, Detection]()
+        for confirmed in (True, False):  # People choose before candidates do.
+            tracks = [track for track in self._active if bool(track.id) == confirmed]
+            if tracks and unclaimed:
+                matches |= associate(tracks, unclaimed, self.now)
+                unclaimed = [each for each in unclaimed if each not in matches.values()]
+        for detection in unclaimed[: 2 * MAX_SEEN - len(self._active)]:
+            self._active.append(
+                Track(detection.centre, self.now, detection.probability, not self._sees_furniture)
+            )
+            matches[self._active[-1]] = detection
+        people = [
+            track for track in self._active if track.id and self.now - track.last_likely < _SOURCE_SECONDS
+        ]
+        for track in self._active:
+            trust = 1.0 if track.established and track.id else credit(track, people, pose)
+            track.observe(matches.get(track), self.now, elapsed, trust)
 
     def _consider(self, candidate: Track) -> None:
         """Make a candidate a person if it has earned that: one who is missing, or else a new one."""
@@ -169,8 +184,12 @@ class Tracker:
         then, place = found.onset
         if then < absence.since - _HANDOVER_SECONDS:
             then, place = self.now, found.centre
-            if found.id:
-                return math.inf  # The two were seen together.
+            if found.id:  # The two were seen together, but `found` may have been a double.
+                return (
+                    missing.distance(place) / _DOUBLE
+                    if found.established_at > missing.last_likely
+                    else math.inf
+                )
         distance = missing.distance(place)
         claim = absence.claim(then)
         if then > absence.missed_until and self._exits.is_way_in(place):
