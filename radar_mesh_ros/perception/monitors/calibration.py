@@ -13,6 +13,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.pose import MAX_MOUNT_HEIGHT, Mount
 from .plane import Walk, fit_plane
+from .radars import RadarKind
 from .walkers import GLIMPSE, Sighting
 
 FEWEST_SIGHTINGS = 6
@@ -65,12 +66,13 @@ class MountingEstimate:
 
 
 def estimate_mounting(
-    sightings: Sequence[Sighting], prior: Mount | None = None, stature: float | None = None
+    sightings: Sequence[Sighting], radar: RadarKind, prior: Mount | None = None, stature: float | None = None
 ) -> MountingEstimate | None:
     """The mounting, or None if there are too few sightings.
 
     Args:
         sightings: By one radar, which was mounted the same way throughout.
+        radar: Its kind.
         prior: Settles only what the walk does not show. By default, an upright radar.
         stature: Of the walker [m], where it is known.
     """
@@ -79,7 +81,7 @@ def estimate_mounting(
     walk = Walk(sightings)
     glimpses = walk.glimpses
     expected = prior.rotation[2].astype(float) if prior else _USUAL_UP
-    plane = fit_plane(walk, expected, is_declared=prior is not None)
+    plane = fit_plane(walk, expected, prior is not None, radar.glint)
     steepness = plane.steepness
     heights = np.sort((walk.echoes[:, :3] + (walk.centres - plane.middle)[walk.owners]) @ plane.normal)
     bottom, top = heights[[int(0.03 * len(heights)), int(0.97 * len(heights))]].tolist()
@@ -89,7 +91,7 @@ def estimate_mounting(
     swing = plane.error_under_radar()
     ways = []
     for sign, low, high in ((1, bottom, top), (-1, -top, -bottom)):
-        depth, error = _floor_depth(low, high, steepness, stature)
+        depth, error = _floor_depth(low, high, steepness, stature, radar.feet)
         height = depth - sign * float(plane.middle @ plane.normal)
         underground = height + min(swing, 1.0) * (2 if prior else 0) < _LOWEST
         merit = sign * (legs + steepness + _UPRIGHT_BIAS * float(plane.normal @ expected)) - underground
@@ -118,7 +120,7 @@ def estimate_mounting(
     )
 
 
-def _floor_depth(bottom: float, top: float, steepness: float, stature: float | None) -> tuple[float, float]:
+def _floor_depth(bottom: float, top: float, steepness: float, stature: float | None, feet: float) -> tuple[float, float]:
     """How far the floor is under a level, and its error, from the echoes' heights over that level [m]."""
     by_top, by_bottom = (
         float(np.interp(steepness, (0, 1), _TOP)) * (stature or STATURE) - top,
@@ -126,7 +128,7 @@ def _floor_depth(bottom: float, top: float, steepness: float, stature: float | N
     )
     unknown = 0.0 if stature else _STATURE_ERROR
     if abs(by_top - by_bottom) < _WHOLE and steepness < 1:
-        return (by_top + by_bottom) / 2, math.hypot(_WHOLE_ERROR, unknown)
+        return by_top + feet * (by_bottom - by_top), math.hypot(_WHOLE_ERROR, unknown)
     return by_top, math.hypot(np.interp(steepness, (0, 1), _TOP_ERROR), unknown)
 
 

@@ -118,7 +118,7 @@ class MountingWatch:
     """Keeps an estimate of the mounting from the last walkers, and holds it against the declared one."""
 
     def __init__(self, radar: RadarKind) -> None:
-        self._rise = radar.rise
+        self._radar = radar
         self.verdict = Verdict()
         self.reverses_doppler = False
         """Whether the frames' velocities must be negated before anything else sees them."""
@@ -159,9 +159,9 @@ class MountingWatch:
         sightings = list(self._sightings)
         if doppler_sign([each for each in sightings if each.time > self._reversed_at]) < 0:
             self.reverses_doppler, self._reversed_at = not self.reverses_doppler, now
-        estimate = estimate_mounting(sightings, self._declared)
+        estimate = estimate_mounting(sightings, self._radar, self._declared)
         assert estimate is not None and self._declared is not None
-        text, gross = judge(estimate, self._declared, self._anyone_found, self._rise)
+        text, gross = judge(estimate, self._declared, self._anyone_found, self._radar.rise)
         self._awaited = min(len(sightings) // (3 if text else 2), _MOST_BETWEEN_FITS)
         if text and not gross and self._confirmed and len(sightings) < _OVERTURNING:
             return

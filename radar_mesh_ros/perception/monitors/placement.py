@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -20,7 +21,7 @@ _TOUCHING = 0.07
 """Two range bins, which hold only a point or two of leakage [m]."""
 _CENTIMETRES, _MILLIMETRES = 70.0, 900.0
 """Median ranges above which the unit seems to be these."""
-_WIDE = math.cos(math.radians(75))
+_WIDE = math.cos(math.radians(70))
 """No antenna sees much further from its boresight."""
 _BEHIND = -0.05
 """Cosine of the angle from the boresight, beyond which a point is behind the antenna."""
@@ -29,9 +30,8 @@ _UNDER, _OVER = -0.15, 3.3
 _USUAL = 0.35
 """A frame passes if this share of its points could be a person's."""
 _MOSTLY = 0.85
-_NEARLY_ALL = 0.93
-_DEEP = -0.5
-"""[m]."""
+_FINDING_SECONDS = 0.8
+"""A model finds whoever it can find within this."""
 _EVIDENCE = 16
 """Points behind a verdict."""
 _POOLED_FRAMES = 12
@@ -49,6 +49,23 @@ _AXES_ADVICE = "Say where its x, y and z point with `axes`; radar vendors use 'r
 _MOUNT_ADVICE = "Check mount_pitch (radians, positive downwards), mount_height and `axes`."
 
 
+@dataclass(frozen=True)
+class _Proof:
+    """How far out of place points must be, to count against the input."""
+
+    beside: float
+    """Share of them that lie wide of the beam."""
+    under: float
+    """Share of them that lie under the floor."""
+    depth: float
+    """Their median height [m]."""
+
+
+_CERTAIN = _Proof(beside=0.9, under=0.97, depth=-0.9)
+_LIKELY = _Proof(beside=0.6, under=0.75, depth=-0.3)
+"""Enough once the model has had time, and has found nobody among them."""
+
+
 class PlacementCheck:
     """Refuses points among which nobody could be found, wherever they stood.
 
@@ -61,21 +78,28 @@ class PlacementCheck:
         self._grid = grid
         self._pool: deque[Floats] = deque(maxlen=_POOLED_FRAMES)
         """(point, 3) the telling points of the last frames that did not pass [m, sensor frame]."""
+        self._unexplained_since = math.inf
+        """Since when there have been such points, and nobody seen [s]."""
 
     def inspect(self, frame: Inspection) -> None:
         """See `Check`."""
         sample, ranges, mount = frame.sample, frame.ranges, frame.pose.mount
+        if frame.anyone_seen and not self.verdict.error:
+            self._unexplained_since = math.inf
         if not len(sample):
             self.verdict.adjourn()
         elif fault := _wrong_unit(ranges) or self._wrong_voxel(frame):
             self.verdict.accuse(UnsuitableInputError(fault))
         elif self._passes(sample[:, :3], ranges, mount):
-            self._pool.clear()
-            if len(sample) >= _EVIDENCE or frame.anyone_seen:
+            if len(sample) >= _EVIDENCE or (frame.anyone_seen and not self.verdict.error):
+                self._pool.clear()
+                self._unexplained_since = math.inf
                 self.verdict.acquit()
-            elif self.verdict.error is None or len(sample) >= _EVIDENCE / 4:
+            elif self._pooled_fault(frame):  # A few stray points do not outweigh the rest.
+                self.verdict.adjourn()
+            else:
                 self.verdict.dismiss()
-        elif fault := self._pooled_fault(sample, mount):
+        elif fault := self._pooled_fault(frame):
             self.verdict.accuse(UnsuitableInputError(fault))
         else:
             self.verdict.adjourn()
@@ -107,13 +131,17 @@ class PlacementCheck:
         voxels = self._grid.nearest(mount.to_floor(xyz).T)
         return float((voxels.view(np.uint32) < self._grid.limits).all(0).mean())
 
-    def _pooled_fault(self, sample: Floats, mount: Mount) -> str:
+    def _pooled_fault(self, frame: Inspection) -> str:
         """What the last frames show together."""
-        self._pool.append(_telling(sample)[:, :3].copy())
+        self._pool.append(_telling(frame.sample)[:, :3].copy())
         xyz = np.concatenate(self._pool)
-        return self._fault(xyz, mount) if len(xyz) >= _EVIDENCE else ""
+        if len(xyz) < _EVIDENCE:
+            return ""
+        self._unexplained_since = min(self._unexplained_since, frame.now)
+        overdue = frame.now - self._unexplained_since > _FINDING_SECONDS
+        return self._fault(xyz, frame.pose.mount, _LIKELY if overdue else _CERTAIN)
 
-    def _fault(self, xyz: Floats, mount: Mount) -> str:
+    def _fault(self, xyz: Floats, mount: Mount, proof: _Proof) -> str:
         ranges = np.linalg.norm(xyz, axis=1)
         untried = not self.verdict.trusted
         if np.mean(ranges < (_NEAR if untried else _NEAR / 3)) > _MOSTLY:
@@ -131,10 +159,10 @@ class PlacementCheck:
             if untried and np.subtract(*np.percentile(heights, [75, 25])) > _OVER - 1:
                 return f"The points are all over {REACH:g} m away, and at any height. Give them in metres."
             return ""
-        if untried and np.mean(cosines < _WIDE) > _MOSTLY:
+        if untried and np.mean(cosines < _WIDE) > proof.beside:
             return f"The points lie beside the radar, not before it. {_AXES_ADVICE}"
         # The floor mirrors a person, but then as many echoes are above it.
-        if (under := np.mean(heights < 0)) > _NEARLY_ALL and np.median(heights) < _DEEP:
+        if (under := np.mean(heights < 0)) > proof.under and np.median(heights) < proof.depth:
             return f"{under:.0%} of the points are under the floor. {_MOUNT_ADVICE}"
         if untried and (over := np.mean(heights > max(_OVER, mount.height))) > _MOSTLY:
             return f"{over:.0%} of the points are over {_OVER:g} m above the floor. {_MOUNT_ADVICE}"

@@ -21,6 +21,8 @@ _BROAD = 0.2
 """Least standard deviation of the walkers' places along a direction, to tell the slope along it [m]."""
 _LEAST_SCATTER, _WILD = 0.05, 0.5
 """Bounds of a sighting's error in height, as the estimate's own error counts it [m]."""
+_SHOULDERS = 0.45
+"""From the middle of a trunk to the top of its echoes [m]."""
 _VAGUE = math.radians(9)
 _ALIKE = 3
 """So many glimpses in a row see the same part of the body, and count as one."""
@@ -91,15 +93,22 @@ class Plane:
         return lever * self.slope_error(way / lever) if lever > _BROAD else 0.0
 
 
-def fit_plane(walk: Walk, expected: Floats, is_declared: bool) -> Plane:
-    """A walk's plane. What it does not show comes from the (3,) `expected` up, declared or usual."""
+def fit_plane(walk: Walk, expected: Floats, is_declared: bool, glint: float) -> Plane:
+    """The plane of a walk.
+
+    Args:
+        walk: Its sightings.
+        expected: (3,) up in the sensor frame, which settles what the walk does not show.
+        is_declared: Whether a user said so, rather than it being usual.
+        glint: As `RadarKind.glint`.
+    """
     up, axes = _first_guess(walk.centres, expected, is_declared)
-    plane = _level(walk, up, axes)
+    plane = _level(walk, up, axes, glint)
     if len(axes) == 2 and not plane.steepness and (error := math.sqrt(plane.covariance[1, 1])) > _VAGUE:
         # A slope across the walk that is no better than a guess gives way to the expected one.
         upright = _square_to(axes[0], expected, is_declared)
         if abs(upright @ plane.normal) > math.cos(min(2 * error, 1.0)):
-            return _level(walk, upright, axes[:1])
+            return _level(walk, upright, axes[:1], glint)
     return plane
 
 
@@ -133,7 +142,7 @@ def _first_guess(centres: Floats, expected: Floats, is_declared: bool) -> tuple[
     return up, vectors.T[:0:-1] if variances[1] > _BROAD**2 else vectors.T[2:]
 
 
-def _level(walk: Walk, up: Floats, axes: Floats) -> Plane:
+def _level(walk: Walk, up: Floats, axes: Floats, glint: float) -> Plane:
     """The plane, from a rough (3,) normal and the (1 or 2, 3) directions that the walk explored."""
     middle = np.median(walk.centres, 0)
     depression = float(middle @ up / np.linalg.norm(middle))
@@ -156,7 +165,10 @@ def _level(walk: Walk, up: Floats, axes: Floats) -> Plane:
         slopes = inverse @ (places.T * weights @ levels)
         residuals = levels - weights @ levels / weights.sum() - places @ slopes
         weights = complete * _robust_weights(residuals)
-    normal = up - slopes @ axes
+    # Nearer walkers shine higher up, towards the antenna, and that is no slope of the floor.
+    over_trunk = -(middle @ (up - slopes @ axes)) - (weights @ top / weights.sum() - middle @ up - _SHOULDERS)
+    climbs = glint * over_trunk / np.linalg.norm(walk.centres, axis=1).clip(1)
+    normal = up - (slopes - inverse @ (places.T * weights @ climbs)) @ axes
     scatter = max(complete @ np.minimum(residuals**2, _WILD**2) / complete.sum(), _LEAST_SCATTER**2)
     variance = _ALIKE * scatter * len(levels) / max(walk.glimpses - len(axes) - 2, 1)
     beam_error = np.interp(max(steepness, _ramp(abs(up[0]), *_STEEP)), (0, 1), _BEAM_ERROR)

@@ -57,10 +57,14 @@ class RadarKind:
     """Whether things that stand still can look like a person who does."""
     rise: float = 0.0
     """How much higher than simulated ones its real echoes lie, for each metre of range [m]."""
+    glint: float = 0.0
+    """How far its echoes climb a body [m], times the sine of the angle at which it looks down on them."""
+    feet: float = 0.5
+    """The weight of the feet beside the head's, in placing the floor under a body that is wholly in view."""
 
 
-TENSOR = RadarKind("tensor", "an imaging radar's tensor", "vayyar", _share_of_peak, 0.04, sees_furniture=True)
-POINTS = RadarKind("points", "a sparse point cloud", "ti", _rank, rise=0.035)
+TENSOR = RadarKind("tensor", "an imaging radar's tensor", "vayyar", _share_of_peak, 0.04, sees_furniture=True, feet=0.7)
+POINTS = RadarKind("points", "a sparse point cloud", "ti", _rank, rise=0.035, glint=0.5)
 PSEUDO = RadarKind("pseudo", "points that are read as a tensor", "ti", _rank)
 RADARS: dict[Radar, RadarKind] = {kind.name: kind for kind in (TENSOR, POINTS, PSEUDO)}
 
