@@ -10,7 +10,7 @@ import numpy as np
 from ...core.errors import FrameError, SensorError
 from ...core.frames import DEFAULT_FRAME_ID, Frame
 from ...io.messages.clouds import TENSOR_TOPIC, axes_matrix, stamp_ns
-from ...io.messages.drivers import driver_points, sensor_frame
+from ...io.messages.drivers import LiveStamps, driver_points, sensor_frame
 from ...io.source import Source
 from ...io.transforms import TransformError
 from ...ros.parameters import PublisherParameters
@@ -66,23 +66,21 @@ def _subscribe(settings: PublisherParameters, seconds: float, take: Take) -> Non
 
     topic, axes = name_of(None, settings), axes_matrix(settings.axes)
     signs = np.array([1, 1, 1, 1, settings.doppler_sign], np.float32)
-    heard = False
+    stamps, heard = LiveStamps(settings.stamp_tolerance), False
 
     def receive(message: Any) -> None:
         nonlocal heard
-        heard, now = True, time.time_ns()
+        heard, stamp = True, stamps(stamp_ns(message), time.time_ns())
         claimed = sensor_frame(message.header.frame_id, settings.world_frame)
         name = settings.frame_id or claimed or DEFAULT_FRAME_ID
         try:
             points = driver_points(message, axes)
-            pose = tf and tf.pose(
-                settings.world_frame, name, stamp_ns(message), settings.floor_height, _TF_AGE
-            )
+            pose = tf.pose(settings.world_frame, name, stamp, settings.floor_height, _TF_AGE) if tf else None
         except FrameError as error:
             if not isinstance(error, TransformError) or time.monotonic() > started + _TF_START_UP:
                 take(error)
         else:
-            take(Frame(now, points * signs[: points.shape[1]], name, pose=pose))
+            take(Frame(stamp, points * signs[: points.shape[1]], name, pose=pose))
 
     with ros_process([]) as process:
         process.add(node := Node("radar_mesh_listener"))

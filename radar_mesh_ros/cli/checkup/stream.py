@@ -127,8 +127,8 @@ def check_stream(
         stamps, bad = trial.stamps, trial.malformed
         if bad:
             total = len(bad) + len(stamps)
-            level = "PROBLEM" if len(bad) > _BAD_SHARE * total else "note"
-            yield level, f"{len(bad)} of {total} frames are bad. {bad[-1]}"
+            text = f"{len(bad)} of {total} frames are bad. {bad[-1]}"
+            yield ("PROBLEM", text) if len(bad) > _BAD_SHARE * total else ("note", text)
         if len(stamps) < 2:
             raise SensorError(f"{len(stamps)} usable frames came from {name}.")
         rate = (len(stamps) - 1) / max(stamps[-1] - stamps[0], 1e-3)

@@ -120,7 +120,9 @@ def estimate_mounting(
     )
 
 
-def _floor_depth(bottom: float, top: float, steepness: float, stature: float | None, feet: float) -> tuple[float, float]:
+def _floor_depth(
+    bottom: float, top: float, steepness: float, stature: float | None, feet: float
+) -> tuple[float, float]:
     """How far the floor is under a level, and its error, from the echoes' heights over that level [m]."""
     by_top, by_bottom = (
         float(np.interp(steepness, (0, 1), _TOP)) * (stature or STATURE) - top,

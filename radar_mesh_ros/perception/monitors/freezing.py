@@ -27,24 +27,28 @@ class FreezeWatch:
     def __init__(self) -> None:
         self.verdict = Verdict()
         self._recent: deque[bytes] = deque(maxlen=_LOOP)
-        self._repeats = 0
+        self.repeats = 0
+        """Frames in a row that have been seen before."""
         self._since = 0.0
 
-    def note(self, points: Floats, frames: int, now: float, anyone_seen: bool) -> None:
-        """Take the (point, 4 or 5) points of the last of some `frames`, at `now` [s]."""
+    def note(self, points: Floats, now: float, lively: bool) -> None:
+        """Take a frame's (point, 4 or 5) points, at `now` [s].
+
+        `lively` says that they cannot be a few static points: somebody is seen, or they stand for many.
+        """
         fingerprint = points[:: len(points) // _ROWS + 1].tobytes()
         if not fingerprint or fingerprint not in self._recent:
-            if self._repeats:
+            if self.repeats:
                 self.verdict.dismiss()
             self._recent.append(fingerprint)
-            self._repeats, self._since = 0, now
+            self.repeats, self._since = 0, now
             return
-        self._repeats += frames
+        self.repeats += 1
         seconds = now - self._since
-        if self._repeats < _REPEATS or seconds < _LIVELY_SECONDS:
+        if self.repeats < _REPEATS or seconds < _LIVELY_SECONDS:
             return
-        text = f"The same frame has come {self._repeats + 1} times"
-        lively = anyone_seen or len(points) > _MANY or len(moving(points)) > 0
+        text = f"The same frame has come {self.repeats + 1} times"
+        lively = lively or len(points) > _MANY or len(moving(points)) > 0
         if lively or self.verdict.error or (len(points) >= _FEW and seconds >= _STILL_SECONDS):
             self.verdict.accuse(
                 UnsuitableInputError(f"{text}: the radar or its driver is frozen. Restart them.")

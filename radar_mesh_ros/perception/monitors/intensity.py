@@ -1,5 +1,7 @@
 """Checking a tensor's intensities: decibels, and glare."""
 
+from collections import deque
+
 import numpy as np
 
 from ...core.arrays import Floats
@@ -45,7 +47,7 @@ class DecibelCheck:
         if len(given) < _ENOUGH:
             self.verdict.adjourn()
             return
-        self._zero_is_absent = np.count_nonzero(values == 0) > len(given)
+        self._zero_is_absent = bool(np.count_nonzero(values == 0) > len(given))
         span = float(given.max()) - float(given.min())
         # Noise that had its mean taken off is negative too, but its echoes stand far above it.
         logarithmic = np.mean(given < 0) > _NEGATIVE and given.max() < -2 * float(given.min())
@@ -87,15 +89,15 @@ class GlareCheck:
 
     def __init__(self) -> None:
         self.verdict = Verdict()
-        self._person = 0.0
-        """The peak intensity when somebody was last seen; 0 before that."""
+        self._peaks: deque[float] = deque(maxlen=2)
+        """Of the last frames inspected with somebody seen. The very last may already have been glare."""
         self._place = np.zeros(3, np.float32)
         self._lone_frames = 0
 
     def inspect(self, frame: Inspection) -> None:
         """See `Check`."""
         if frame.anyone_seen and not self.verdict.error:
-            self._person = float(np.fmax.reduce(frame.sample[:, 3], initial=0))
+            self._peaks.append(float(np.fmax.reduce(frame.sample[:, 3], initial=0)))
             self.verdict.dismiss()
             return
         voxels = frame.points if len(frame.points) <= DENSE else self._of_whole_tensor(frame)
@@ -120,6 +122,11 @@ class GlareCheck:
                 "sensor's threshold hides people. Move or cover that object, or lower the threshold."
             )
         )
+
+    @property
+    def _person(self) -> float:
+        """How bright a person is; 0 until one has been seen."""
+        return min(self._peaks, default=0.0)
 
     @staticmethod
     def _of_whole_tensor(frame: Inspection) -> Floats:

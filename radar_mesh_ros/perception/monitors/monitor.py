@@ -28,7 +28,7 @@ _ALERT_PERIOD = 0.45
 _CALM_PERIOD = 1.9
 """Seconds between inspections while somebody is seen, who would be held if a fault hid them."""
 _SURGE = 8
-"""A frame with so many times the points of the last one inspected is inspected too."""
+"""A frame with so many times more or fewer points than the last one inspected is inspected too."""
 _REPLUGGED = 10.0
 """[s]."""
 _SETTLING = 1.0
@@ -63,7 +63,6 @@ class Monitor:
         self._anyone_seen = False
         self._blind = False
         self._urgent = _FIRST_FRAMES
-        self._skipped = 0
         self._inspected_at = -math.inf
         self._inspected_count = 0
         self._resting_pose: Pose | None = None
@@ -98,21 +97,24 @@ class Monitor:
         now, count = self._clock.now, len(points)
         if not -MAX_REORDER <= self._clock.interval <= MAX_GAP:
             self._reopen()
-        self._skipped += 1
         self._mounting.declare(pose.mount)
         self._note_pose(pose)
         if self._mounting.reverses_doppler and points.shape[1] == 5:
             points = points * _REVERSE
         if count <= DENSE:
-            self._freeze.note(points, 1, now, self._anyone_seen)
+            self._freeze.note(points, now, self._anyone_seen)
         period = _CALM_PERIOD if self._anyone_seen and self._kind is TENSOR else _ALERT_PERIOD
-        if self._urgent or now - self._inspected_at > period or count > _SURGE * (self._inspected_count + 1):
+        if self._urgent or now - self._inspected_at > period or self._is_unlike(count):
             points = self._inspect(points, pose, now)
         elif self._decibels and self._decibels.in_decibels:
             points = self._decibels.linear(points)
         if self._blind or self._freeze.verdict.error:
             self._refuse(points)
         return points, stamp
+
+    def _is_unlike(self, count: int) -> bool:
+        """Whether a frame of so many points may be another source's than the last one inspected."""
+        return count > _SURGE * (self._inspected_count + 1) or 0 < _SURGE * count < self._inspected_count
 
     def _refuse(self, points: Floats) -> None:
         """Raise the first verdict's error. Points out of place may yet show the true mounting."""
@@ -152,15 +154,14 @@ class Monitor:
             if self._decibels.in_decibels:
                 frame = Inspection(self._decibels.linear(points), pose, now, self._anyone_seen, self._at_rest)
         if len(points) > DENSE:
-            self._freeze.note(frame.echoes, self._skipped, now, self._anyone_seen)
+            self._freeze.note(frame.echoes, now, lively=len(frame.echoes) > 1)
         for check in self._checks:
             check.inspect(frame)
         self._blind = any(verdict.error for verdict in self._verdicts)
-        self._urgent = max(
-            self._urgent - (len(points) > 0),
-            self._blind or any(verdict.strikes for verdict in self._verdicts),
-        )
-        self._inspected_at, self._inspected_count, self._skipped = now, len(points), 0
+        repeating = len(points) > DENSE and len(frame.echoes) > 1 and self._freeze.repeats > 0
+        doubtful = self._blind or repeating or any(verdict.strikes for verdict in self._verdicts)
+        self._urgent = max(self._urgent - (len(points) > 0), doubtful)
+        self._inspected_at, self._inspected_count = now, len(points)
         return frame.points
 
     def _note_pose(self, pose: Pose) -> None:

@@ -84,6 +84,7 @@ def judge(estimate: MountingEstimate, declared: Mount, anyone_found: bool, rise:
     slope_score = max(tilt / math.hypot(error, _BOARD_BIAS) for tilt, error in tilts)
     lift_score = abs(lift) / math.hypot(estimate.floor_error, _RISE_ERROR * risen)
     toppled = any(tilt > _GROSS_TILT + 2 * error for tilt, error in tilts)
+    lift = min(lift, lift + risen, key=abs)
     gross = toppled or _is_grossly_off(lift, estimate, anyone_found)
     if up < 0 and not toppled:
         finding = "Walkers are upside down"

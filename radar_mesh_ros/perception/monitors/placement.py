@@ -61,7 +61,7 @@ class _Proof:
     """Their median height [m]."""
 
 
-_CERTAIN = _Proof(beside=0.9, under=0.97, depth=-0.9)
+_CERTAIN = _Proof(beside=0.9, under=0.85, depth=-1.0)
 _LIKELY = _Proof(beside=0.6, under=0.75, depth=-0.3)
 """Enough once the model has had time, and has found nobody among them."""
 

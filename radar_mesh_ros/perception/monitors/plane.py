@@ -126,7 +126,7 @@ def _square_to(line: Floats, expected: Floats, is_declared: bool) -> Floats:
 def _first_guess(centres: Floats, expected: Floats, is_declared: bool) -> tuple[Floats, Floats]:
     """(3,) the plane's normal, roughly, and the (1 or 2, 3) directions in it that the walk explored."""
     offsets = centres - np.median(centres, 0)
-    weights = np.ones(len(centres))
+    weights: Floats = np.ones(len(centres))
     for _ in range(3):
         variances, vectors = np.linalg.eigh(offsets.T * weights @ offsets / weights.sum())
         across = offsets @ vectors[:, 0]

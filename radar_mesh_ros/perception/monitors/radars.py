@@ -63,7 +63,9 @@ class RadarKind:
     """The weight of the feet beside the head's, in placing the floor under a body that is wholly in view."""
 
 
-TENSOR = RadarKind("tensor", "an imaging radar's tensor", "vayyar", _share_of_peak, 0.04, sees_furniture=True, feet=0.7)
+TENSOR = RadarKind(
+    "tensor", "an imaging radar's tensor", "vayyar", _share_of_peak, 0.04, sees_furniture=True, feet=0.7
+)
 POINTS = RadarKind("points", "a sparse point cloud", "ti", _rank, rise=0.035, glint=0.5)
 PSEUDO = RadarKind("pseudo", "points that are read as a tensor", "ti", _rank)
 RADARS: dict[Radar, RadarKind] = {kind.name: kind for kind in (TENSOR, POINTS, PSEUDO)}

@@ -211,7 +211,7 @@ def _sighting(first: _Cluster, middle: _Cluster, last: _Cluster) -> Sighting | N
     velocity = np.array(
         [(end - start) / seconds for start, end in zip(first.centre, last.centre, strict=True)]
     )
-    own = middle.points.compress(middle.members, 0) - np.array([*middle.centre, 0], np.float32)
+    own = middle.points.compress(middle.members > 0, 0) - np.array([*middle.centre, 0], np.float32)
     return Sighting(middle.time, np.array(middle.centre), velocity, own)
 
 
