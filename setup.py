@@ -58,6 +58,7 @@ setup(
             "body/data/*",
             "data/NOTICE",
             "data/*.npz",
+            "data/*.xml",
             "data/ti/*",
             "data/models/*/*",
             "views/browser/page/*",

@@ -109,7 +109,7 @@ class Watcher(Node):
         """Every station now, in order of name. Any thread may call it."""
         return [station.glance(time.monotonic()) for _, station in sorted(self._stations.items())]
 
-    def serve(self, host: str, port: int, simulated: bool = False) -> Callable[[], None]:
+    def serve(self, host: str, port: int) -> Callable[[], None]:
         """Add a view in the browser, and return what closes it."""
         return BrowserView(host, port, self.look).close
 
