@@ -25,10 +25,10 @@ _MATCH_WORTH = 2.2
 
 _BESIDE = 0.9
 """A detection this near a surer one may be another part of the same body [m]."""
-_DETOUR = 0.3
-"""A ghost's path is longer than its source's by at least this much [m]."""
+_NEARER = 0.4
+"""A ghost's path is the longer one, so it never seems this much nearer than its source [m]."""
 _SUSPECT, _IN_STEP = 0.3, 0.12
-"""The credit of a track beside or behind somebody; and if its range also changes as theirs does."""
+"""The credit of a track that may be somebody's ghost; and if its range also changes as theirs does."""
 _SAME_RATE = 0.45
 """[m/s]."""
 
@@ -43,12 +43,13 @@ def hungarian() -> Callable[..., tuple[Ints, Ints]]:
 
 
 def distinct(detections: Sequence[Detection]) -> list[Detection]:
-    """The detections, less the unlikely ones that lie beside a likely one."""
+    """The detections, less the unlikely ones that are from memory or lie beside a likely one."""
     likely = [each.centre[:2] for each in detections if each.probability >= LIKELY]
     return [
         each
         for each in detections
-        if each.probability >= LIKELY or all(math.dist(each.centre[:2], other) > _BESIDE for other in likely)
+        if each.probability >= LIKELY
+        or (each.fresh and all(math.dist(each.centre[:2], other) > _BESIDE for other in likely))
     ]
 
 
@@ -85,9 +86,11 @@ def credit(track: Track, people: Sequence[Track], pose: Pose) -> float:
     distance, rate = _range_and_rate(track, pose)
     least = 1.0
     for other in people:
+        if other is track:
+            continue
         other_distance, other_rate = _range_and_rate(other, pose)
         beside = track.distance(other.centre) < _BESIDE and other.born < track.born
-        if beside or distance - other_distance > _DETOUR:
+        if beside or other_distance - distance < _NEARER:
             in_step = abs(rate - other_rate) < _SAME_RATE < abs(other_rate)
             least = min(least, _IN_STEP if in_step else _SUSPECT)
     return least

@@ -50,7 +50,7 @@ class Extractor:
         self._odometer = Odometer()
         self._newest: float | None = None
         self.field = method.field(design)
-        self.tracker = Tracker(self.field, self._detector.sees_furniture, as_exits(exits))
+        self.tracker = Tracker(self.field, self._detector.sees_furniture, as_exits(exits), method.ghost_odds)
         self.monitor = Monitor(design.radar)
 
     def reset(self) -> None:

@@ -20,6 +20,10 @@ SPARSE_RANGE = 10.0
 class Method(Protocol):
     """How one family of networks is fed and read."""
 
+    @property
+    def ghost_odds(self) -> float:
+        """By how many log odds its detector overrates an echo that came by way of a wall."""
+
     def detector(self, model: Model, runtime: Runtime) -> Detector:
         """Stage 1, for one radar."""
 
@@ -37,6 +41,7 @@ class GridMethod:
     views_type: type[RoomViews]
     segments_type: type[Segments]
     describer_type: type[GridDescriber]
+    ghost_odds = 0.0
 
     def views(self, design: Design, mount: Mount) -> RoomViews:
         """What makes the localiser's inputs."""
@@ -57,6 +62,8 @@ class GridMethod:
 
 class SparseMethod:
     """Networks that read a point cloud, wherever the radar gives points."""
+
+    ghost_odds = 1.5
 
     def detector(self, model: Model, runtime: Runtime) -> Detector:
         """See `Method`."""

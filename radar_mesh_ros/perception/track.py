@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..core.body.person import State
 from .absence import Absence
@@ -16,10 +17,14 @@ _DOUBT = 1.0
 """Log odds that a detection must exceed to count for a new person rather than against."""
 _INDEPENDENT_SECONDS = 1 / 14
 """Frames that come faster than this repeat each other, and count for less [s]."""
+_LONGEST_FRAME = 0.15
+"""One detection stands for no longer than this [s]."""
 _CONVINCING, _TRIAL_SECONDS = 3.0, 0.4
 """A track that has such mean log odds after this long is no furniture either."""
 _BELIEF_SECONDS = 5.0
 _CONFIDENCE_SECONDS = 0.5
+_WEAK_SECONDS = 0.2
+"""Time constant with which a track follows detections that are not likely."""
 _COASTING_SECONDS = 0.8
 """Time constant with which an unseen walker is taken to slow down."""
 LIKELY = 0.6
@@ -28,11 +33,18 @@ _LIKELY_ODDS, _SURE_ODDS = 0.4, 2.2
 """Detections earn a track standing from the first log odds on, and fully from the second."""
 _ESTABLISHED = 0.6
 """The standing that it takes to be held [s]. Otherwise a passing ghost would stay for ever."""
-_SUSPECT_DOUBT = 1.0
-"""Log odds that are taken off the detections of a track that may be a ghost."""
 _SUSPECT_SAY = 2.0
 """Most log odds that one frame can add for such a track, before its credit."""
 _MISS = Detection((0, 0, 0), DETECTION_FLOOR / 2, False)
+
+
+class Trust(NamedTuple):
+    """How far a track's detections count for it, given that it may be somebody else's ghost."""
+
+    credit: float = 1.0
+    """The share of its time that counts."""
+    discount: float = 0.0
+    """Log odds that are taken off each detection."""
 
 
 class Track:
@@ -58,7 +70,7 @@ class Track:
         """Seconds of sure detections that were no echo of somebody else."""
         self.established_at = math.inf
         """When its standing became enough for it to be held."""
-        self.last_likely = now
+        self.last_likely = self.last_fresh = now
         self.newcomer = False
         """Whether it has just appeared, and may yet show where an entrance is."""
         self.absence: Absence | None = None
@@ -86,36 +98,48 @@ class Track:
         """Move on, ever more slowly, if it was walking."""
         along_x, along_y = self.velocity
         if math.hypot(along_x, along_y) > WALKING:
-            seconds = elapsed * math.exp((self.last_seen + elapsed - now) / _COASTING_SECONDS)
+            seconds = elapsed * math.exp((self.last_fresh + elapsed - now) / _COASTING_SECONDS)
             x, y, z = self.centre
             self.centre = x + along_x * seconds, y + along_y * seconds, z
 
-    def observe(self, detection: Detection | None, now: float, elapsed: float, credit: float) -> None:
-        """Take this frame's detection, or the lack of one. `credit`, 0 to 1, is low if it may be a ghost."""
+    def observe(self, detection: Detection | None, now: float, elapsed: float, trust: Trust) -> None:
+        """Take this frame's detection, or the lack of one."""
         news = detection or _MISS
         self.confidence += (news.probability - self.confidence) * -math.expm1(-elapsed / _CONFIDENCE_SECONDS)
-        log_odds = news.log_odds - _SUSPECT_DOUBT * (credit < 1)
         if not self.id:
             if self.evidence <= 0:
                 self.onset = now, news.centre if detection else self.centre
-            say = (log_odds - _DOUBT) * min(elapsed / _INDEPENDENT_SECONDS, 1)
-            if credit < 1 and say > 0:
-                say = min(say, _SUSPECT_SAY * min(elapsed / _INDEPENDENT_SECONDS, 1)) * credit
-            self.evidence = min(max(self.evidence, 0) + say, 2 * PROOF)
+            self._weigh(news, elapsed, trust)
         if detection:
-            self.centre, self.last_seen = detection.centre, now
-            if detection.probability >= LIKELY:
-                self.last_likely = now
+            self._move_to(detection, now, elapsed)
             if not self.established:
-                sureness = min(max((log_odds - _LIKELY_ODDS) / (_SURE_ODDS - _LIKELY_ODDS), 0), 1)
-                self.standing += min(elapsed, 2 * _INDEPENDENT_SECONDS) * sureness * credit
+                sureness = (detection.log_odds - trust.discount - _LIKELY_ODDS) / (_SURE_ODDS - _LIKELY_ODDS)
+                self.standing += min(elapsed, _LONGEST_FRAME) * min(max(sureness, 0), 1) * trust.credit
                 if self.standing >= _ESTABLISHED:
                     self.established_at = now
             if detection.fresh:
                 self._follow(detection, now, elapsed)
 
+    def _weigh(self, news: Detection, elapsed: float, trust: Trust) -> None:
+        """Add a frame to a candidate's evidence. The detector's memory adds nothing."""
+        say = news.log_odds - trust.discount - _DOUBT
+        if not news.fresh:
+            say = min(say, 0)
+        elif trust.credit < 1 and say > 0:
+            say = min(say, _SUSPECT_SAY) * trust.credit
+        self.evidence = min(max(self.evidence, 0) + say * min(elapsed / _INDEPENDENT_SECONDS, 1), 2 * PROOF)
+
+    def _move_to(self, detection: Detection, now: float, elapsed: float) -> None:
+        self.last_seen = now
+        if detection.probability >= LIKELY:
+            self.centre, self.last_likely = detection.centre, now
+        else:
+            (x, y, z), (to_x, to_y, _) = self.centre, detection.centre
+            share = -math.expm1(-elapsed / _WEAK_SECONDS)
+            self.centre = x + (to_x - x) * share, y + (to_y - y) * share, z
+
     def _follow(self, detection: Detection, now: float, elapsed: float) -> None:
-        self.velocity = self.trail.add(now, detection.centre)
+        self.velocity, self.last_fresh = self.trail.add(now, self.centre), now
         self._detections += 1
         share = max(1 / self._detections, elapsed / _BELIEF_SECONDS)
         self.belief += (detection.log_odds - self.belief) * share

@@ -9,7 +9,7 @@ from .association import associate, credit, distinct, hungarian
 from .detection import Detection, Place
 from .exits import Exit, Exits
 from .field import Field
-from .track import JOURNEY, PROOF, Track
+from .track import JOURNEY, PROOF, Track, Trust
 from .trail import LOW
 
 MAX_SEEN = 8
@@ -25,6 +25,8 @@ _FADE_SECONDS = 0.6
 """How long a person may go undetected before they are held or have left."""
 _HANDOVER_SECONDS = 1.0
 """One person may have two tracks for this long, as the detections pass from one to the other."""
+_MEMORY_SECONDS = 0.9
+"""How long the detector's memory can keep somebody who has walked out."""
 _SOURCE_SECONDS = 0.3
 """Somebody who was seen so recently may be the source of a ghost."""
 _SAME_PLACE = 0.3
@@ -50,12 +52,16 @@ class Tracker:
         field: Whose far and side edges people leave by.
         sees_furniture: Whether fixed objects can look like people, as they do in a tensor.
         exits: Other places that people leave by.
+        ghost_odds: Log odds that are taken off a detection that may be somebody else's ghost.
     """
 
-    def __init__(self, field: Field, sees_furniture: bool = True, exits: Sequence[Exit] = ()) -> None:
+    def __init__(
+        self, field: Field, sees_furniture: bool = True, exits: Sequence[Exit] = (), ghost_odds: float = 0.0
+    ) -> None:
         hungarian()  # Now, rather than in the first crowded frame.
         self._exits = Exits(field, exits)
         self._sees_furniture = sees_furniture
+        self._ghost_odds = ghost_odds
         self._active: list[Track] = []
         """Seen people and candidates."""
         self._held: list[Track] = []
@@ -120,7 +126,7 @@ class Tracker:
                     self._lose(track)
             elif not track.id:
                 self._consider(track)
-            elif not track.established and self.now - track.last_likely > _FADE_SECONDS:
+            elif self._has_ended(track):
                 self._active.remove(track)
                 self._lose(track)
             elif not track.proven and track.belief < _RETRACTED:
@@ -148,8 +154,16 @@ class Tracker:
             track for track in self._active if track.id and self.now - track.last_likely < _SOURCE_SECONDS
         ]
         for track in self._active:
-            trust = 1.0 if track.established and track.id else credit(track, people, pose)
+            share = 1.0 if track.established and track.id else credit(track, people, pose)
+            trust = Trust(share, self._ghost_odds if share < 1 else 0.0)
             track.observe(matches.get(track), self.now, elapsed, trust)
+
+    def _has_ended(self, track: Track) -> bool:
+        """Whether a person is still detected only because the detector doubts, or remembers."""
+        if not track.established and self.now - track.last_likely > _FADE_SECONDS:
+            return True
+        remembered = self.now - track.last_fresh > _MEMORY_SECONDS and not self._frames % _SURVEY_FRAMES
+        return remembered and self._exits.left_by_one(track.trail.gait())
 
     def _consider(self, candidate: Track) -> None:
         """Make a candidate a person if it has earned that: one who is missing, or else a new one."""

@@ -12,11 +12,15 @@ WALKING = 0.45
 _KEPT_SECONDS = 2.5
 _SPEED_SECONDS = 0.5
 _STRIDE_SECONDS, _LAST_STEP_SECONDS = 0.7, 0.35
+_STRAY_GAP, _STRAY_STEPS = 0.25, 2
+"""So few steps after so long a gap [s] are stray points, which the detector has added to its memory."""
 LOW = 0.55
 """A pelvis under this height is not walking [m]."""
 _SINKING = 0.22
 """Nor is one that has just come down by this much [m]."""
 
+Step = tuple[float, float, float, float]
+"""A time [s] and a place [m, world]."""
 Velocity = tuple[float, float]
 """Along x and y [m/s, world]."""
 
@@ -25,6 +29,8 @@ Velocity = tuple[float, float]
 class Gait:
     """How somebody was moving at the end of their trail."""
 
+    time: float
+    """[s]."""
     place: Place
     velocity: Velocity
     """Over the last stride."""
@@ -65,20 +71,26 @@ class Trail:
 
     def gait(self) -> Gait:
         """A careful estimate, for when the trail has ended."""
-        end, x, y, _ = self._steps[-1]
-        height = fmean(z for *_, z in self._since(end - _LAST_STEP_SECONDS / 2))
-        down = height < max(LOW, median(z for *_, z in self._steps) - _SINKING)
-        last_speed = math.hypot(*self._slope(end - _LAST_STEP_SECONDS))
-        travel = math.dist((x, y), self._steps[0][1:3])
-        return Gait((x, y, height), self._slope(end - _STRIDE_SECONDS), last_speed, travel, down)
-
-    def _since(self, start: float) -> list[tuple[float, float, float, float]]:
-        """The steps from a time on, and at least two if there are so many."""
         steps = list(self._steps)
-        return steps[-max(sum(step[0] >= start - 1e-6 for step in steps), 2) :]
+        for count in range(min(_STRAY_STEPS, len(steps) - 3), 0, -1):
+            if steps[-count][0] - steps[-count - 1][0] > _STRAY_GAP:
+                steps = steps[:-count]
+                break
+        end, x, y, _ = steps[-1]
+        height = fmean(z for *_, z in _last(steps, _LAST_STEP_SECONDS / 2))
+        down = height < max(LOW, median(z for *_, z in steps) - _SINKING)
+        velocity = _slope(_last(steps, _STRIDE_SECONDS))
+        last_speed = math.hypot(*_slope(_last(steps, _LAST_STEP_SECONDS)))
+        return Gait(end, (x, y, height), velocity, last_speed, math.dist((x, y), steps[0][1:3]), down)
 
-    def _slope(self, start: float) -> Velocity:
-        times, xs, ys, _ = zip(*self._since(start), strict=True)
-        if times[0] == times[-1]:
-            return 0.0, 0.0
-        return linear_regression(times, xs).slope, linear_regression(times, ys).slope
+
+def _last(steps: list[Step], seconds: float) -> list[Step]:
+    """The steps of the last seconds, and at least two if there are so many."""
+    return steps[-max(sum(steps[-1][0] - step[0] <= seconds + 1e-6 for step in steps), 2) :]
+
+
+def _slope(steps: list[Step]) -> Velocity:
+    times, xs, ys, _ = zip(*steps, strict=True)
+    if times[0] == times[-1]:
+        return 0.0, 0.0
+    return linear_regression(times, xs).slope, linear_regression(times, ys).slope
