@@ -1,15 +1,21 @@
 """What controllers and RViz receive beside human_mesh."""
 
+import re
+import sys
+
 import numpy as np
 import pytest
 
 pytest.importorskip("rclpy")
 
+from figures import figure, seen_from
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rosbags.typesys import Stores, get_typestore
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import MultiDOFJointState
+from talking import Broadcaster, Radar
+from transforms import matrix
 from visualization_msgs.msg import MarkerArray
 
 from radar_mesh_ros.core.body.skeleton import JOINT, JOINT_NAMES
@@ -55,7 +61,7 @@ def test_markers_surface_and_skeleton_show_the_person(rig, frames):
         assert (mesh.type, bones.type, label.text, mesh.id, mesh.header.frame_id) == (
             11,
             5,
-            "1",
+            "1 (standing)",
             1,
             "test_radar",
         )
@@ -119,3 +125,24 @@ def test_the_floor_frame_is_level_under_a_pitched_sensor():
     np.testing.assert_allclose(
         turn(floor).apply([1, 0, 0]) + xyz(floor.translation), [2**0.5, 0, 0], atol=1e-6
     )
+
+
+def test_watch_shows_a_fused_list_and_a_bare_one_over_the_floor(rig):
+    pose = matrix((1, 0, 1.0), (0, 0.3, 0))
+    Broadcaster(rig, static=True).send("room", front=pose)
+    radar = Radar(rig, "front/human_mesh", "front")
+    rig.start_node("people_fusion", world_frame="room", floor_height=-0.5)
+    command = ["watch", "--namespace", rig.namespace]
+    watch = rig.start([sys.executable, "-m", "radar_mesh_ros", *command])
+    person = figure(4, (3, 0))
+
+    def row(name):
+        found = re.findall(rf"{name} +[\d.]+ Hz +People: 1\..*\n.*\n.*\n(.*)\n", watch.log.read_text())
+        return found and found[-1].split()
+
+    rig.wait(lambda: row(rig.namespace) and row("/front"), lambda: radar.report(seen_from(pose, [person])))
+    _, _, height, x, y, *_ = row(rig.namespace)
+    assert [float(height), float(x), float(y)] == pytest.approx(
+        [person.vertices[:, 2].max() + 0.5, 3, 0], abs=0.03
+    )
+    assert watch.log.read_text().count("The mounting is unknown") == 1

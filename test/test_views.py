@@ -104,11 +104,13 @@ def test_a_fused_list_is_in_the_world_and_measured_from_the_nearest_radar(standi
     for radar, x in zip(radars, (4, -5), strict=True):
         radar.note_pose(Pose(Mount(2), x), "room")
     fused = Station("/", LEVEL)
-    fused.note_report("people_fusion", Report(Level.OK, "Running", {"radars": "2"}, 0))
-    fused.note_people([standing(6, 0, Pose(Mount(0)))], "room", 0)
+    fused.note_report(
+        "people_fusion", Report(Level.OK, "Running", {"radars": "2", "floor_height": "-0.5"}, 0)
+    )
+    fused.note_people([standing(6, 0, Pose(Mount(0.5)))], "room", 0)
     row = table([each.glance(0) for each in (*radars, fused)])[-1].split()
     assert (row[1], row[3]) == ("2.00", "6.00")
-    assert 1.4 < float(row[2]) < 2
+    assert float(row[2]) == pytest.approx(standing(0, 0).vertices[:, 2].max() + 1.5, abs=0.03)
 
 
 def test_the_terminal_draws_the_same_people_from_any_mounting(standing, capsys):

@@ -1,5 +1,6 @@
 """A node that reads the radars' topics and diagnostics as any other program would, to show them."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -29,6 +30,8 @@ Show = Callable[[Frame, Sequence[Person], Pose], None]
 _ANY_PUBLISHER = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
 _DISCOVERY_PERIOD = 0.5
 _FRAMES_KEPT = 10
+_POSE_WAIT = 3.0
+"""How long results wait for the first pose or diagnostics, before the floor is guessed [s]."""
 _OUR_HARDWARE = "radar"
 """How the `hardware_id` of this package's nodes ends, which tells them from a robot's others."""
 
@@ -40,6 +43,7 @@ class _Subscriptions:
         self.station = Station(namespace, pose)
         self._watcher = watcher
         self._frames: deque[Frame] = deque(maxlen=_FRAMES_KEPT)
+        self._first_result = math.inf
         prefix = namespace.rstrip("/")
         watcher.create_subscription(PoseStamped, f"{prefix}/{POSE_TOPIC}", self._on_pose, _ANY_PUBLISHER)
         Inlet(watcher, f"{prefix}/{TENSOR_TOPIC}", self._on_tensor, Health())
@@ -55,6 +59,9 @@ class _Subscriptions:
             self.station.note_points(frame.points, time.monotonic())
 
     def _on_people(self, message: PointCloud2) -> None:
+        self._first_result = min(self._first_result, time.monotonic())
+        if not self.station.located and time.monotonic() - self._first_result < _POSE_WAIT:
+            return
         with suppress(FrameError):
             people = people_from_message(message, self._watcher.body_model)
             pose = self.station.note_people(people, message.header.frame_id, time.monotonic())

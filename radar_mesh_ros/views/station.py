@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from ..core.arrays import Floats
 from ..core.body.person import Person
 from ..core.pose import Pose
@@ -23,6 +25,15 @@ _UPSTREAM_FIRST = ("tensor_publisher", "reflection_extractor", "mesh_recovery")
 """Of equal faults the first is the cause, and the others only follow from it."""
 
 Value = TypeVar("Value")
+
+
+def numbers(values: Mapping[str, str], *names: str) -> list[float] | None:
+    """Some diagnostic values, if all are there and finite."""
+    try:
+        parsed = [float(values[name]) for name in names]
+    except (KeyError, ValueError):
+        return None
+    return parsed if all(map(math.isfinite, parsed)) else None
 
 
 class Level(IntEnum):
@@ -113,7 +124,15 @@ class Station:
     @property
     def fused(self) -> bool:
         """Whether its people are several radars', and so in the world frame."""
-        return any("radars" in report.values for report in self._reports.values())
+        return "radars" in self._values()
+
+    @property
+    def located(self) -> bool:
+        """Whether it is known where the floor is."""
+        return self.fused or self._place[0] is not None
+
+    def _values(self) -> dict[str, str]:
+        return {key: value for report in self._reports.values() for key, value in report.values.items()}
 
     def note_points(self, points: Floats, now: float) -> None:
         """A radar frame, as in `Frame.points`."""
@@ -126,6 +145,10 @@ class Station:
     def note_people(self, people: Sequence[Person], frame_id: str, now: float) -> Pose:
         """A result, in the frame named `frame_id`. Returns the pose that it is shown with."""
         pose, world = (WORLD, frame_id) if self.fused else self._place
+        if self.fused and (floor := numbers(self._values(), "floor_height")):
+            lowering = np.eye(4)
+            lowering[2, 3] = -floor[0]
+            people = [person.transformed(lowering) for person in people]
         pose = pose or self._floor(people)
         self._people = self._people.after((people, pose, world), now)
         return pose
@@ -152,7 +175,7 @@ class Station:
             self.name,
             level,
             message,
-            {key: value for report in self._reports.values() for key, value in report.values.items()},
+            self._values(),
             self._points.rate(now) or self._people.rate(now),
             world,
             pose,

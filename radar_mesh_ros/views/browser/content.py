@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ...core.body.skeleton import BONES
 from ...core.pose import Pose
 from ..captions import condition, distance, headcount, height
 from ..palette import person_colour, rank_colours, strongest
-from ..station import Glance, radars_near
+from ..station import Glance, numbers, radars_near
 
 _MOST_POINTS = 2500
 _SOURCES = {
@@ -31,15 +31,6 @@ def _packed(values: ArrayLike, dtype: str) -> str:
     return base64.b64encode(np.asarray(values, dtype).tobytes()).decode()
 
 
-def _numbers(values: Mapping[str, str], *names: str) -> list[float] | None:
-    """Some diagnostic values, if all are there and finite."""
-    try:
-        numbers = [float(values[name]) for name in names]
-    except (KeyError, ValueError):
-        return None
-    return numbers if all(map(math.isfinite, numbers)) else None
-
-
 def _mounting(metres: float, pitch: float, roll: float) -> str:
     return f"{metres:.2f} m up, pitch {round(math.degrees(pitch))}°, roll {round(math.degrees(roll))}°"
 
@@ -47,9 +38,9 @@ def _mounting(metres: float, pitch: float, roll: float) -> str:
 def _field(glance: Glance) -> Floats:
     """(corner, 3) the outline of where people can be found [m, world]; empty if the nodes do not say."""
     corners: ArrayLike = np.zeros((0, 2))
-    if radius := _numbers(glance.values, "field_radius"):
+    if radius := numbers(glance.values, "field_radius"):
         corners = radius[0] * np.stack([np.cos(_CIRCLE), np.sin(_CIRCLE)], 1)
-    elif box := _numbers(glance.values, "field_near", "field_far", "field_right", "field_left"):
+    elif box := numbers(glance.values, "field_near", "field_far", "field_right", "field_left"):
         near, far, right, left = box
         corners = [(near, right), (far, right), (far, left), (near, left)]
     pose = glance.pose
@@ -68,7 +59,7 @@ def _facts(glance: Glance) -> list[tuple[str, str]]:
         ("Frames", frames),
         ("Mounting", _mounting(mount.height, mount.pitch, mount.roll) if glance.placed else "Unknown"),
     ]
-    estimate = _numbers(glance.values, "estimated_height", "estimated_pitch", "estimated_roll")
+    estimate = numbers(glance.values, "estimated_height", "estimated_pitch", "estimated_roll")
     if not estimate:
         return [*facts, ("Estimate", "None yet: walk about in view")]
     settings = "mount_height:={:.2f} mount_pitch:={:.3f} mount_roll:={:.3f}".format(*estimate)
