@@ -13,7 +13,7 @@ demo: .venv/.runs
 setup: .venv/.develops
 
 test: .venv/.develops
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.develops
 	$(BIN)/ruff check .
