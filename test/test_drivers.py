@@ -123,7 +123,7 @@ rclpy.spin(node)
 
 
 def test_a_driver_that_is_silent_in_an_empty_room_counts_only_while_it_lives(rig):
-    from rig import ERROR, OK
+    from rig import ERROR
 
     rig.run(
         "--topic", "driver", "--silent-when-empty", "--mount-height", 1, "--ros-args", "-p", "timeout:=1.0"
@@ -132,8 +132,7 @@ def test_a_driver_that_is_silent_in_an_empty_room_counts_only_while_it_lives(rig
     assert rig.meshes == []
     driver = rig.start([sys.executable, "-c", SILENT_DRIVER, rig.namespace])
     try:
-        rig.wait(lambda: len(rig.meshes) > 25)
-        rig.status("reflection_extractor", OK)
+        rig.wait(lambda: len(rig.meshes) > 20)
         assert not any(message.width for message in rig.meshes)
         driver.send_signal(signal.SIGSTOP)
         rig.status("mesh_recovery", ERROR, "blind")

@@ -13,6 +13,7 @@ import pytest
 pytest.importorskip("rclpy")
 
 from clouds import columns_of, corrupt, pack
+from geometry_msgs.msg import Point, Pose, PoseStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from PIL import Image
@@ -37,7 +38,7 @@ from radar_mesh_ros.lab.simulation.scenarios import scenario
 from radar_mesh_ros.perception.model import Model
 from radar_mesh_ros.ros.health import Health
 from radar_mesh_ros.ros.outputs import PeopleOutputs
-from radar_mesh_ros.ros.wire import header
+from radar_mesh_ros.ros.wire import LATCHED_QOS, header
 
 EMPTY = np.zeros((0, 4), np.float32)
 
@@ -360,7 +361,11 @@ def test_nothing_runs_without_a_mounting(rig, frames):
     assert "mount_height" in child.log.read_text()
     tensors = rig.node.create_publisher(PointCloud2, "radar/tensor", 1)
     reflections = rig.listen("human_reflections")
-    rig.start_node("reflection_extractor")
+    mounts = rig.node.create_publisher(PoseStamped, "radar/mount", LATCHED_QOS)
+    mounts.publish(PoseStamped(pose=Pose(position=Point(z=1500.0))))
+    extractor = rig.start_node("reflection_extractor")
+    rig.wait(lambda: "radar/mount is no mounting" in extractor.log.read_text())
+    rig.node.destroy_publisher(mounts)
     player = rig.start_node("tensor_publisher")
     rig.wait(lambda: reflections)
     player.terminate()  # Its scene's mounting must not be applied to the next source.

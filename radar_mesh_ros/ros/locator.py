@@ -57,7 +57,7 @@ class Locator:
         try:
             self._own_mount = mount_message.read_mount(message)
         except SettingError as error:
-            self._node.get_logger().warning(f"Ignoring it: {error}")
+            self._node.get_logger().warning(f"{error} It is ignored.")
         else:
             self._heard_from(mount_message.TOPIC)
 
