@@ -10,9 +10,9 @@ from ..core.pose import Mount
 
 _WATCHED = [JOINT[name] for name in ("pelvis", "neck", "left_knee", "right_knee")]
 
-_UPRIGHT_PELVIS, _UPRIGHT_THIGH = 0.65, 0.26
+_UPRIGHT_PELVIS, _UPRIGHT_THIGH = 0.65, 0.3
 """Somebody stands if their pelvis is so high, and so far above their knees [m]."""
-_LEVEL_TRUNK = 0.6
+_LEVEL_TRUNK = 0.68
 """The sine of the slope under which a trunk is lying, unless it is on all fours."""
 _FLAT = 0.35
 """A lower pelvis is not on all fours [m]."""
@@ -20,6 +20,9 @@ _HYSTERESIS = 0.03
 """By which heights must pass those limits to change the posture [m]."""
 _STEADY_SECONDS = 0.15
 """A new posture counts once it has lasted this long."""
+
+_GUESS_SECONDS = 0.35
+"""How long a body is believed without points."""
 
 _FALL_SECONDS = 1.0
 """A fall brings the trunk down from upright to the floor within this time."""
@@ -43,9 +46,15 @@ class PostureWatch:
         """Recent times [s] and heights of the trunk's middle [m]."""
         self._agreed = self._down = -math.inf
         """When the body last had the reported posture, and when it was last low [s]."""
+        self._lit = -math.inf
+        """When it last had points [s]."""
 
-    def see(self, joints: Floats, mount: Mount, now: float) -> None:
-        """Note (22, 3) joints [m, sensor frame] at a time [s]."""
+    def see(self, joints: Floats, mount: Mount, now: float, has_points: bool = True) -> None:
+        """Note (22, 3) joints [m, sensor frame] at a time [s]. Long without points, they are a guess."""
+        if has_points or self.posture == Posture.UNKNOWN:
+            self._lit = now
+        elif now - self._lit > _GUESS_SECONDS:
+            return
         watched = joints.take(_WATCHED, 0).tolist()
         up_x, up_y, up_z = mount.rotation[2].tolist()
         pelvis, neck, left, right = (mount.height + up_x * x + up_y * y + up_z * z for x, y, z in watched)

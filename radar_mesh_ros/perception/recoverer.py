@@ -131,7 +131,8 @@ class Recoverer:
             history.state, history.steadied, history.held = state, steadied.tobytes(), False
             if reflection.state == State.SEEN:
                 history.male = person.gender > 0.5 if self._smoothing else None
-                history.watch.see(person.joints, pose.mount, reflection.age_ms / 1000)
+                has_points = reflection.rows.size > 0
+                history.watch.see(person.joints, pose.mount, reflection.age_ms / 1000, has_points)
             history.last = _with_posture(person, history.watch), pose
 
     def _new_history(self) -> _History:
