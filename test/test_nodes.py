@@ -122,6 +122,7 @@ def test_a_dead_source_gives_silence_and_an_error_and_may_return(rig, scene, fra
     assert np.linalg.norm(person.joints[0] - scene.labels.joints[0, 49, 0]) < 0.2
     values = rig.status("mesh_recovery", OK)
     assert (values["people"], values["dropped_bad"]) == (1, 0)
+    assert rig.status("reflection_extractor", None)["field_far"] == pytest.approx(6, abs=0.5)
     assert {"rate_hz", "latency_ms", "dropped_overload"} <= values.keys()
 
 

@@ -160,11 +160,12 @@ class ExtractionNode(RadarNode[ExtractionParameters]):
         )
 
     def describe(self) -> None:
-        """The model, and what the monitor makes of the input and the mounting."""
-        monitor, values = self._extractor.monitor, self.health.values
-        self.health.suspicion, estimate = monitor.suspicion, monitor.mounting_estimate
-        values["model"] = self._model.name
-        for name in _ESTIMATES:
-            values.pop(f"estimated_{name}", None)
-            if estimate:
-                values[f"estimated_{name}"] = f"{getattr(estimate.mount, name):.3f}"
+        """The model, its field, and what the monitor makes of the input and the mounting."""
+        monitor = self._extractor.monitor
+        self.health.suspicion = monitor.suspicion
+        measures = dict(self._extractor.field.extent)
+        if estimate := monitor.mounting_estimate:
+            measures |= {f"estimated_{name}": getattr(estimate.mount, name) for name in _ESTIMATES}
+        counts = {key: value for key, value in self.health.values.items() if key in ("people", "held")}
+        self.health.values = counts | {"model": self._model.name}
+        self.health.values |= {key: f"{value:.3f}" for key, value in measures.items()}
