@@ -14,9 +14,11 @@ from radar_mesh_ros.core.body.skeleton import JOINT
 from radar_mesh_ros.core.errors import UnsuitableInputError
 from radar_mesh_ros.core.pose import Mount
 from radar_mesh_ros.io.recordings.clips import CLIP_LIMBS, Clip
-from radar_mesh_ros.io.recordings.scenes import save_scene
+from radar_mesh_ros.io.recordings.scenes import Scene, save_scene
 from radar_mesh_ros.lab.scoring.classic import ClassicTracker, cluster_centres
 from radar_mesh_ros.lab.scoring.clips import score_clip
+from radar_mesh_ros.lab.simulation.performer import Performer
+from radar_mesh_ros.lab.simulation.scenario import Scenario
 from radar_mesh_ros.lab.simulation.scenarios import scenario
 
 MOUNT = Mount(1.5, 0.2, 0.3)
@@ -109,7 +111,14 @@ def test_limbs_are_compared_whatever_their_offset():
 
 @pytest.fixture(scope="module")
 def walker():
-    return scenario("approach", 0).record("points", Mount(1.2), seed=0).scene
+    person = Performer((4.5, 1), np.pi, np.random.default_rng(0)).walk((2, 0.5), (4, -1), (2, -0.5), speed=1)
+    scene = Scenario([person], seconds=7).record("points", Mount(1.2), seed=0).scene
+    # Without the ghosts, which the classic tracker takes for people.
+    frames = [
+        frame.points[np.linalg.norm(frame.points[:, :2] - pelvis[:2], axis=1) < 0.6]
+        for frame, pelvis in zip(scene.frames(), scene.labels.joints[0, :, 0], strict=True)
+    ]
+    return Scene.of(scene.stamps, frames, scene.mount, replace(scene.labels, owners=None), scene.tags)
 
 
 def evaluated(capsys, *words):

@@ -132,7 +132,7 @@ def test_the_switches_decide_the_branches_and_their_losses(dataset, tmp_path, pr
 @pytest.mark.parametrize("baseline", ["rt-mesh", "p4transformer"])
 def test_the_benchmarks_networks_have_their_authors_recipe(baseline):
     recipe = method_of(Design("paper", "tensor", hre=False), baseline).recipes(6400, False)["baseline"]
-    assert (recipe.steps, recipe.batch, recipe.largest_gradient) == (100 * 100, 64, 0.9)
+    assert (recipe.steps, recipe.batch, recipe.largest_gradient) == (100 * 100, 64, np.inf)
     rates = [recipe.rate_at(100 * epoch) for epoch in (0, 4, 5, 99)]
     assert rates == pytest.approx([2e-4, 2e-4, 1.8e-4, 2e-4 * 0.9**19])
     network = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.LayerNorm(2))
@@ -167,7 +167,7 @@ def test_rt_mesh_is_fed_the_tensor_and_beside_it_the_confidence(scene):
         scene.frame_points(30),
     )
     x, y, z = scene.mount.to_floor(points[points[:, 3].argmax(), :3])
-    assert levels[round((y + 3) / 0.05), round((x - 0.5) / 0.05), round(z / 0.1)] == points[:, 3].max()
+    assert levels[round((y + 3) / 0.05), round((x - 0.5) / 0.05), round(z / 0.1)] == pytest.approx(100)
     assert torch.count_nonzero(levels) == len(points)
     assert (
         0.3 * len(points)

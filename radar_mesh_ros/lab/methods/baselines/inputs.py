@@ -27,6 +27,8 @@ Encoded = tuple[Ints, Floats] | Floats
 _POINTS = 1000
 _HRE_POINTS = 512
 _TRIES = 200
+_PEAK = 100
+"""Of RT-Mesh's input. It has no normalisation, and at a peak near 1 its biases drown the radar."""
 _WARM_UP = 12
 """Frames that stage 1 is run over before those that are wanted."""
 
@@ -49,7 +51,7 @@ def one_person_scene(corpus: Corpus[Entry], rng: np.random.Generator) -> Scene:
 class Feed:
     """Turns frames into the input of RT-Mesh if `dense`, and otherwise of P4Transformer.
 
-    As in their authors' code, intensities are the radar's own. With `levelled`, they are scaled as ours are.
+    As in their authors' code, intensities are linear and uncut. With `levelled`, they are scaled as ours are.
     """
 
     def __init__(self, design: Design, dense: bool, stage1: Model | None, levelled: bool = False) -> None:
@@ -86,7 +88,7 @@ class Feed:
         """Flat places in (value, y, x, z), and the levels and then the confidences there."""
         along, across, up = self.design.grid.shape
         rows, voxels = self._cloud(scene, points)
-        values = rows[LEVEL]
+        values = rows[LEVEL] if self.levelled else rows[LEVEL] * (_PEAK / rows[LEVEL].max(initial=1e-30))
         if reflected is not None:
             more = to_voxels(reflected[:3], scene.mount, self.design)
             inside = (more.view(np.uint32) < self.design.grid.limits).all(0)

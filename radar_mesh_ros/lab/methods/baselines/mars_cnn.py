@@ -34,7 +34,7 @@ def _images(scene: Scene) -> Floats:
     frames = np.repeat(np.arange(len(scene)), np.diff(scene.offsets))
     slots = np.arange(len(frames)) - scene.offsets[frames]
     kept = slots < _POINTS
-    points, frames, slots = scene.points[kept], frames[kept], slots[kept]
+    points, frames, slots = np.nan_to_num(scene.points[kept]), frames[kept], slots[kept]
     points = points[np.lexsort((points[:, 2], points[:, 0], -points[:, 1], frames))]
     # Standardised, as the raw intensity is many times larger than the rest.
     points[:, 3] = standardised(points[:, 3])

@@ -39,6 +39,8 @@ _TURNING = ["pelvis", *(f"{s}_{j}" for j in ("hip", "knee", "shoulder", "elbow")
 _OUTPUTS = (6 * len(_TURNING), 3, BETAS, 1)
 _BETAS_WEIGHT = 0.1
 _BLOCK_BATCHES = 16
+_SEQUENCES_PER_SCENE = 4
+"""Few, as batch norm reads absolute places, and must not meet the same scenes batch after batch."""
 
 
 class _SharedMlp(nn.Sequential):
@@ -116,13 +118,13 @@ class MmMesh(nn.Module):
 
 def _clouds(scene: Scene, frames: Ints, rng: np.random.Generator) -> Floats:
     """(frame, 128, feature) in the floor frame. Points are drawn at random, and repeated if too few."""
-    usable = np.flatnonzero(np.isfinite(scene.points[:, :4]).all(1) & (scene.points[:, 0] > 0))
+    usable = np.flatnonzero(np.isfinite(scene.points[:, :3]).all(1) & (scene.points[:, 0] > 0))
     points, offsets = scene.points[usable], usable.searchsorted(scene.offsets)
     rows = np.zeros((len(points) + 1, len(_FEATURES)), np.float32)  # The last fills an empty frame.
     rows[:-1, :3] = scene.mount.to_floor(points[:, :3])
     rows[:-1, 3] = np.linalg.norm(points[:, :3], axis=1)
     rows[:-1, 4] = np.nan_to_num(points[:, 4]) if points.shape[1] > 4 else 0
-    rows[:-1, 5] = standardised(np.log1p(points[:, 3].clip(0)))
+    rows[:-1, 5] = standardised(np.log1p(np.nan_to_num(points[:, 3]).clip(0)))
     owners = np.repeat(np.arange(len(scene)), np.diff(offsets))
     rows[:-1] = rows[np.argsort(owners + rng.random(len(owners)))]
     counts = np.diff(offsets)[frames, None]
@@ -136,8 +138,8 @@ class Sequences:
         self.network, self.body = network, body
 
     def _excerpts(self, scene: Scene, rng: np.random.Generator) -> dict[str, Floats]:
-        """(block's batch, frame, ...) sequences of one scene. A short one's last frame is repeated."""
-        starts = rng.integers(max(len(scene) - SEQUENCE, 0) + 1, size=(_BLOCK_BATCHES, 1))
+        """(sequence, frame, ...) sequences of one scene. A short one's last frame is repeated."""
+        starts = rng.integers(max(len(scene) - SEQUENCE, 0) + 1, size=(_SEQUENCES_PER_SCENE, 1))
         frames, truth = (starts + np.arange(SEQUENCE)).clip(max=len(scene) - 1), Truth.of(scene)
         same = {"gender": truth.gender[0], "posed": truth.posed, "joint_weights": scene.labels.joint_weights}
         return {
@@ -148,12 +150,11 @@ class Sequences:
 
     def batches(self, corpus: Corpus[Entry], size: int, rng: np.random.Generator) -> Iterator[Loaded]:
         """See `Task`. `size` counts sequences."""
-        lanes = [self._excerpts(one_person_scene(corpus, rng), rng) for _ in range(size)]
-        for index in range(_BLOCK_BATCHES):
-            yield {
-                name: torch.from_numpy(np.stack([lane[name][index] for lane in lanes], dtype=np.float32))
-                for name in lanes[0]
-            }
+        scenes = size * _BLOCK_BATCHES // _SEQUENCES_PER_SCENE
+        parts = [self._excerpts(one_person_scene(corpus, rng), rng) for _ in range(scenes)]
+        pool = {name: np.concatenate([part[name] for part in parts], dtype=np.float32) for name in parts[0]}
+        for chosen in rng.permutation(size * _BLOCK_BATCHES).reshape(-1, size):
+            yield {name: torch.from_numpy(column[chosen]) for name, column in pool.items()}
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """See `Task`."""

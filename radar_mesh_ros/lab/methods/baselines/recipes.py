@@ -27,9 +27,13 @@ class PlainAdam(Recipe):
 
 
 class BenchmarkRecipe(Recipe):
-    """The M4Human benchmark's: Adam with L2 regularisation of all but biases and norms."""
+    """The M4Human benchmark's: Adam with L2 regularisation of all but biases and norms.
 
-    largest_gradient = 0.9
+    Its script can clip gradients at 0.9, but has that switched off. Clipped, they are a few hundred times
+    smaller, and the regularisation then drives RT-Mesh's weights to zero.
+    """
+
+    largest_gradient = math.inf
 
     def rate_at(self, step: int) -> float:
         """See the base class."""
