@@ -283,3 +283,40 @@ def test_a_ghost_that_borrows_a_lost_walkers_id_leaves_no_body_behind():
     room.wait(1)
     room.feed([(4.5, 0)], 2)
     assert states(room.feed([(3, 1.8)], 20)) == [(1, State.SEEN)]
+
+
+def test_an_old_candidate_can_turn_out_to_be_a_person_who_came_later():
+    room = Room(ROUND)
+    room.feed([(4, 0)], 5, probability=0.7)
+    for _ in range(20):
+        room.tracker.update(
+            [Detection((3, 0, 0.9), 0.999, True), Detection((4, 0, 0.9), 0.7, True)], 0.1, WALL
+        )
+    room.feed([(4, 0)], 5, probability=0.7)
+    assert states(room.feed([(4, 0)], 10)) == [(1, State.SEEN)]
+
+
+def test_a_weak_double_beside_a_walker_neither_takes_their_id_nor_stays():
+    room, rng = Room(ROUND), np.random.default_rng(0)
+    for y in np.arange(-2, 2, 0.08):
+        angle = rng.uniform(0, 2 * np.pi)
+        double = Detection(
+            (3 + 0.55 * np.cos(angle), y + 0.55 * np.sin(angle), 0.9), rng.uniform(0.2, 0.85), True
+        )
+        people = room.tracker.update(
+            [Detection((3, y + rng.normal(0, 0.08), 0.9), 0.999, True), double], 0.1, WALL
+        )
+        assert states(people) == [(1, State.SEEN)]
+
+
+def test_a_second_person_who_is_sure_is_held_behind_the_first():
+    room = Room(ROUND)
+    room.feed([(2, 0)], 10)
+    room.feed([(2, 0), (4.5, 1)], 15)
+    assert states(room.wait(3, others=[(2, 0)])) == [(1, State.SEEN), (2, State.HELD)]
+
+
+def test_the_detectors_memory_does_not_keep_somebody_who_has_left():
+    room = Room(ROUND)
+    room.walk((3, 0), (6.5, 0))
+    assert room.feed([(6.4, 0, 0.4)], 15, fresh=False) == []

@@ -114,7 +114,7 @@ class Track:
             self._move_to(detection, now, elapsed)
             if not self.established:
                 sureness = (detection.log_odds - trust.discount - _LIKELY_ODDS) / (_SURE_ODDS - _LIKELY_ODDS)
-                self.standing += min(elapsed, _LONGEST_FRAME) * min(max(sureness, 0), 1) * trust.credit
+                self.standing += min(elapsed, _LONGEST_FRAME) * min(max(sureness * trust.credit, 0), 1)
                 if self.standing >= _ESTABLISHED:
                     self.established_at = now
             if detection.fresh:

@@ -120,6 +120,8 @@ class Tracker:
         self._exits.pose = pose
         self._observe(detections, elapsed, pose)
         for track in self._active.copy():
+            if track not in self._active:  # A candidate has just turned out to be this person.
+                continue
             if self.now - track.last_seen >= _FADE_SECONDS:
                 self._active.remove(track)
                 if track.id:
@@ -182,7 +184,7 @@ class Tracker:
         if possible := [track for track in missing if misfits[track] < 1]:
             # Somebody who stood still is the less likely to have turned up elsewhere.
             elsewhere = {track for track in possible if track.distance(candidate.onset[1]) > _OWN_PLACE}
-            same = min(possible, key=lambda t: (t in elsewhere, not absences[t].walking, misfits[t]))
+            same = min(possible, key=lambda who: (who in elsewhere, not absences[who].walking, misfits[who]))
             (self._held if same.absence else self._active).remove(same)
             candidate.succeed(same, absences[same])
         else:
@@ -199,11 +201,8 @@ class Tracker:
         if then < absence.since - _HANDOVER_SECONDS:
             then, place = self.now, found.centre
             if found.id:  # The two were seen together, but `found` may have been a double.
-                return (
-                    missing.distance(place) / _DOUBLE
-                    if found.established_at > missing.last_likely
-                    else math.inf
-                )
+                apart = found.established_at <= missing.last_likely
+                return math.inf if apart else missing.distance(place) / _DOUBLE
         distance = missing.distance(place)
         claim = absence.claim(then)
         if then > absence.missed_until and self._exits.is_way_in(place):
