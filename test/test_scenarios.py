@@ -10,7 +10,7 @@ from radar_mesh_ros.lab.datasets.dataset import Dataset, Selection
 from radar_mesh_ros.lab.simulation.performer import Performer
 from radar_mesh_ros.lab.simulation.scenario import Scenario
 from radar_mesh_ros.lab.simulation.scenarios import SCENARIOS, scenario
-from radar_mesh_ros.perception.ignoring import outside
+from radar_mesh_ros.perception.ignoring import IgnoredRegions
 
 
 @pytest.fixture(params=["points", "tensor"])
@@ -64,7 +64,7 @@ def test_an_arms_capsules_cover_most_of_its_echo(radar):
     take = Scenario([], [("arm", (2.5, 0.5))], 3).record(radar, Pose(Mount(1.5, 0.2), 0, 1, -0.3), clutter=0)
     frames = [take.scene.frame_points(frame) for frame in range(len(take.scene))]
     left = sum(
-        (points[outside(points[:, :3], take.ignore(frame)), 3] ** 2).sum()
+        (IgnoredRegions(take.ignore(frame)).without(points)[:, 3] ** 2).sum()
         for frame, points in enumerate(frames)
     )
     assert left < 0.3 * (take.scene.points[:, 3] ** 2).sum()

@@ -61,7 +61,7 @@ class Room:
         self.settings, self.stamps, self.rng, self.device = settings, stamps, rng, device
         self.placements = placements
         self._mount = settings.mount
-        self._rotation = self.tensor(self._mount.rotation)
+        self._rotation = self.tensor(self._mount.rotation)[..., None, None]
 
     def tensor(self, values: Floats | Sequence[float]) -> Tensor:
         """NumPy values on the room's device."""
@@ -168,7 +168,7 @@ class Room:
         count = int(self.rng.choice([1, 1, 1, 2, 3, 8]))
         centre = self.rng.uniform([0.8, -3, 0], [6, 3, 2.3]) - self._mount.antenna
         spread = self.rng.uniform(0, [0.12, 0.3, 0.4])
-        places = centre + self.rng.normal(0, spread, (count, 3))
+        places: Floats = centre + self.rng.normal(0, spread, (count, 3))
         if self.placements is not None:
             x, y, heading = self.placements[0]
             places = to_floor_frames(places[None] @ yaw(heading).T + (x, y, 0), self.placements)
@@ -176,5 +176,5 @@ class Room:
         gain = self.settings.clutter_gain * self.rng.uniform(0.3, 1) / count**0.25
         amplitudes = gain * self.flicker(count, self.rng.uniform(0.02, 0.6))
         shimmer = self.normal(*positions.shape) * max(self.rng.uniform(-0.02, 0.02), 0)
-        ahead = positions @ self._rotation[:, 0] > 0
+        ahead = positions @ self._rotation[:, 0, 0, 0] > 0
         return Echoes(positions + shimmer, amplitudes * ahead, torch.zeros_like(amplitudes))

@@ -91,7 +91,8 @@ def _placed(
     middle = len(motion) // 2
     origins, headings = _on_plane(placements), np.exp(1j * placements[:, 2])
     area = rng.choice(len(_AREAS), p=[odds for _, _, odds in _AREAS])
-    spots = _on_plane(rng.uniform(*_AREAS[area][:2], (_PLACES_TRIED, 2))) * (0.55 if pitch > _STEEP else 1)
+    low, high, _ = _AREAS[area]
+    spots = _on_plane(rng.uniform(low, high, (_PLACES_TRIED, 2))) * (0.55 if pitch > _STEEP else 1)
     spots = origins[middle] + headings[middle] * spots
     if others and rng.random() < _BESIDE_SHARE:
         spots = _beside(others[0], rng)

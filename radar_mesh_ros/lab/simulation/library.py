@@ -50,7 +50,9 @@ def _read(path: Path) -> Clip:
         "sitting": (height < 0.68) & (uprightness > 0.7),
         "lying": (height < 0.35) & (uprightness < 0.5),
     }
-    lasting = {kind: np.flatnonzero(frames) for kind, frames in moments.items() if frames.sum() > RATE}
+    lasting: dict[str, Ints] = {
+        kind: np.flatnonzero(frames) for kind, frames in moments.items() if frames.sum() > RATE
+    }
     return Clip(motion, gaits_in(motion), lasting)
 
 

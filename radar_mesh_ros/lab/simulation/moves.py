@@ -120,7 +120,7 @@ def repetition(exercise: str, rng: np.random.Generator) -> Keys:
         return [(0.2 * pace, _squatting(0.45 * depth)), (0.1 * pace, arms), flight, (0.2 * pace, arms)]
     if exercise == "jacks":
         flight = (0.22 * pace, {"raise": 90, "spread": 10, "above": 0.1})
-        apart = {"raise": 165, "spread": 20, "twist": 80, "hip": 12, "knee": 24}
+        apart: Angles = {"raise": 165, "spread": 20, "twist": 80, "hip": 12, "knee": 24}
         return [flight, (0.22 * pace, apart), flight, (0.22 * pace, {"hip": 12, "knee": 24})]
     if exercise == "boxing":
         guard = _squatting(0.2) | {"raise": 35, "aim": 85, "elbow": 125}

@@ -30,7 +30,7 @@ _FIDGET[[name.endswith(("hip", "knee", "spread")) for name in STANDING]] = 0.25
 
 def _one_of(names: Sequence[str], name: str | None, rng: np.random.Generator) -> str:
     if name is None:
-        return names[rng.integers(len(names))]
+        return names[int(rng.integers(len(names)))]
     if name not in names:
         raise SettingError(f"{name!r} is unknown. Choose from {', '.join(names)}.")
     return name

@@ -90,13 +90,14 @@ def received(
 ) -> Tensor:
     """What fading, range and the antenna's pattern leave of an amplitude of 1 / `divisor`.
 
-    `outward` are unit vectors, and `rotation` (3, 3, ...) turns sensor-frame vectors into the floor frame.
+    `outward` are unit vectors, and `rotation` turns sensor-frame vectors into the floor frame. It is
+    (3, 3), and then as many axes as `ranges` has.
     """
-    ahead, up = (sum(outward[axis] * rotation[axis, own] for axis in range(3)) for own in (0, 2))
+    ahead, up = ((outward * rotation[:, own]).sum(0) for own in (0, 2))
     moving = 1 - torch.exp(-length(velocities) / settings.fade_speed)
     left: Tensor = (settings.fade_floor + (1 - settings.fade_floor) * moving) / divisor
-    left = left * (ranges / _NOMINAL_RANGE) ** -settings.falloff * torch.clamp_min(ahead, 1e-6).sqrt()
-    return left * torch.exp(-torch.square(up / settings.elevation_width))
+    left = left * (ranges / _NOMINAL_RANGE) ** -settings.falloff * ahead.clamp_min(1e-6).sqrt()
+    return left * torch.exp(-(up / settings.elevation_width).square())
 
 
 def body_echoes(

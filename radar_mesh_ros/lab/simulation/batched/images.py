@@ -55,7 +55,8 @@ def _voxels(
         offsets = [voxel - capsule[..., axis] for axis, voxel in enumerate((x, y, z))]
         link = capsule[..., 3:6] - capsule[..., :3]
         length = (link.square().sum(-1) + 1e-9).sqrt()
-        along = sum(offset * (link[..., axis] / length) for axis, offset in enumerate(offsets))
+        forward, left, upward = (link / length[..., None]).unbind(-1)
+        along = offsets[0] * forward + offsets[1] * left + offsets[2] * upward
         beyond = along - torch.minimum(length, torch.relu(along))
         gap = sum(offset * offset for offset in offsets) - along * along + beyond * beyond
         exists = exists & (gap > capsule[..., 6].square())
