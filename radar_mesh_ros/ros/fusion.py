@@ -148,7 +148,7 @@ class FusionNode(RadarNode[FusionParameters]):
         self._clearers.append(self.create_client(Trigger, f"{radar}/{_CLEAR_SERVICE}"))
         self.while_active.callback(self.destroy_client, self._clearers[-1])
         self.awaited = ", ".join(f"{each}/{_TOPIC}" for each in self._rooms)
-        self.health.values["radars"] = len(self._rooms)
+        self.health.values |= {"radars": len(self._rooms), "floor_height": self.settings.floor_height}
 
     def _retry(self) -> None:
         for room in self._rooms.values():
