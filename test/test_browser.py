@@ -1,5 +1,6 @@
 """The installer's view, in a real browser."""
 
+import base64
 import io
 import os
 import re
@@ -119,6 +120,11 @@ def test_a_hung_program_and_ctrl_c_leave_no_body(rig, page):
     page.sees_someone()
     page.shows("Simulated radar", "1.50 m up, pitch 0°", "Running", " Hz", "standing")
     assert page.driver.title == "Radar view"
+    field = page.driver.execute_async_script(
+        "fetch('state').then((answer) => answer.json()).then((all) => arguments[0](all[0].field))"
+    )
+    corners = np.frombuffer(base64.b64decode(field), "<f4").reshape(-1, 3)
+    np.testing.assert_allclose([corners.min(0), corners.max(0)], [(0.5, -3, 0), (6, 3, 0)], atol=0.01)
     page.keep("running")
 
     child.send_signal(signal.SIGSTOP)

@@ -170,3 +170,8 @@ def test_a_port_that_cannot_be_served_is_refused(capsys):
     with pytest.raises(SystemExit):
         main(["watch", "--view", "80910"])
     assert "1 to 65535" in capsys.readouterr().err
+
+
+def test_watch_names_a_missing_recording(tmp_path, capsys):
+    assert main(["watch", str(tmp_path / "walk.mcap")]) == 1
+    assert "walk.mcap does not exist" in capsys.readouterr().err

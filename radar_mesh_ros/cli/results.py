@@ -91,7 +91,7 @@ def open_results(args: argparse.Namespace, skip_bad: bool) -> Recorded:
     mounting = settings_of(args, MountParameters)
     if is_result_file(path):
         results = file_results(path, args.body_model)
-    elif is_bag(path) and (topic := people_topic(bag := Bag(path), args.topic or "")):
+    elif path.exists() and is_bag(path) and (topic := people_topic(bag := Bag(path), args.topic or "")):
         results = _vetted(bag_results(bag, topic, args.body_model), f"{path} {topic}", skip_bad)
     else:
         source = open_named_recording(path, args)

@@ -25,6 +25,7 @@ from ..views.browser.server import BrowserView
 from ..views.station import Glance, Level, Report, Station
 from .health import Health
 from .inlet import Inlet
+from .parameters import check_namespace
 
 Show = Callable[[Frame, Sequence[Person], Pose], None]
 _ANY_PUBLISHER = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -84,7 +85,7 @@ class Watcher(Node):
         self, namespace: str | None, mount: Mount | None = None, body_model: str = "", discover: bool = False
     ) -> None:
         load_body(body_model)
-        super().__init__("watcher", namespace=namespace)
+        super().__init__("watcher", namespace=check_namespace(namespace))
         self.body_model = body_model
         self.views: list[Show] = []
         self.frames = 0
