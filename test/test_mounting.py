@@ -149,6 +149,19 @@ def test_a_tensors_mounting_is_checked_through_the_pipeline(frames):
     assert abs(pipeline.mounting_estimate.floor[2] + 1.5) < 0.25
 
 
+def test_a_walker_overhead_whom_the_model_misses_is_blindness_until_it_finds_somebody(frames):
+    monitor, pose = Monitor("tensor"), Pose(Mount(1.5))
+
+    def play(part, people):
+        for frame in scaled(part, 1, 1, -1, 1):
+            points, _ = monitor.admit(frame.points, frame.stamp, pose)
+            monitor.observe(Sweep(points, pose, 0.1, np.zeros(3)), people, people)
+
+    with pytest.raises(UnsuitableInputError, match="finds nobody"):
+        play(frames[:45], [])
+    play(frames[45:47], [(2, 0, 1)])
+
+
 @settings(max_examples=8)
 @given(st.floats(-0.5, 1.3), st.floats(-np.pi, np.pi))
 def test_calibration_needs_no_prior_mounting(walk, pitch, roll):

@@ -28,7 +28,7 @@ def share_in_rows(xyz: Floats) -> float:
 def lattice_step(xyz: Floats) -> float | None:
     """The distance between neighbours among (point, 3) positions; None unless they fill a lattice."""
     steps = np.sort(_steps(xyz))
-    return float(steps[0]) if np.isfinite(steps[len(steps) // 2]) else None
+    return float(steps[0]) if np.isfinite(steps[len(steps) // 5]) else None
 
 
 def _steps(xyz: Floats) -> Floats:

@@ -40,6 +40,8 @@ _ADULT_EXTENT = 1.15
 """Echoes of less extent may be a child's, a pet's or a robot's [m]."""
 _SUNK = 1.35
 """Under a floor this much too low, even those would be underground [m]."""
+_WALKING_HEIGHTS = (-0.1, 1.85)
+"""Of the middle of any walker's echoes [m]."""
 _SAME_HEIGHT = 0.25
 """[m]."""
 _SAME = 0.05
@@ -147,7 +149,9 @@ class MountingWatch:
 
     def note(self, points: Floats, now: float, anyone_seen: bool) -> None:
         """Take a (point, 4 or 5) frame of the radar at rest, and its time [s]."""
-        self._anyone_found |= anyone_seen
+        if anyone_seen and not self._anyone_found:
+            self._anyone_found = True
+            self._judge_again()
         if now < self._resting_until:
             return
         if sightings := self._finder.add(points, now):
@@ -155,6 +159,26 @@ class MountingWatch:
             self._awaited -= len(sightings)
             if self._awaited <= 0:
                 self._fit(now)
+            elif self.estimate is None and not self._anyone_found:
+                self._check_first_sightings()
+
+    def _check_first_sightings(self) -> None:
+        """Before there is an estimate, refuse a walker whom the model misses because nobody walks there."""
+        assert self._declared is not None
+        heights = [float(self._declared.to_floor(each.centre)[2]) for each in self._sightings]
+        if len(heights) > 1 and (min(heights) > _WALKING_HEIGHTS[1] or max(heights) < _WALKING_HEIGHTS[0]):
+            self._pronounce(
+                f"Something walks at a height of {heights[-1]:.1f} m, and the model finds nobody. Check "
+                "mount_height, mount_pitch, mount_roll and `axes`, or run `radar-mesh calibrate`.",
+                gross=True,
+            )
+
+    def _judge_again(self) -> None:
+        """Take back what was concluded from the model's finding nobody."""
+        if self.estimate and self._declared:
+            self._pronounce(*judge(self.estimate, self._declared, self._anyone_found, self._radar.rise))
+        else:
+            self._pronounce("", gross=False)
 
     def _fit(self, now: float) -> None:
         sightings = list(self._sightings)

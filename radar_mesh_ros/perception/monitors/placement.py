@@ -155,9 +155,9 @@ class PlacementCheck:
         cosines, heights = xyz[:, 0] / ranges, mount.to_floor(xyz)[:, 2]
         if (behind := np.mean(cosines < _BEHIND)) > _USUAL:
             return f"{behind:.0%} of the points are behind the radar. {_AXES_ADVICE}"
-        if ranges.min() > REACH and self._grid is None:
-            if untried and np.subtract(*np.percentile(heights, [75, 25])) > _OVER - 1:
-                return f"The points are all over {REACH:g} m away, and at any height. Give them in metres."
+        if self._grid is None and (far := ranges > REACH).mean() > 1 - _USUAL:
+            if untried and np.subtract(*np.percentile(heights[far], [80, 20])) > _OVER - 1:
+                return f"Most points are over {REACH:g} m away, and at any height. Give them in metres."
             return ""
         if untried and np.mean(cosines < _WIDE) > proof.beside:
             return f"The points lie beside the radar, not before it. {_AXES_ADVICE}"

@@ -104,7 +104,9 @@ def fit_plane(walk: Walk, expected: Floats, is_declared: bool, glint: float) -> 
     """
     up, axes = _first_guess(walk.centres, expected, is_declared)
     plane = _level(walk, up, axes, glint)
-    if len(axes) == 2 and not plane.steepness and (error := math.sqrt(plane.covariance[1, 1])) > _VAGUE:
+    can_assume = is_declared or abs(axes[0, 1]) < _ACROSS / 2  # A roll can be, and a pitch cannot.
+    error = math.sqrt(plane.covariance[-1, -1])
+    if len(axes) == 2 and can_assume and not plane.steepness and error > _VAGUE:
         # A slope across the walk that is no better than a guess gives way to the expected one.
         upright = _square_to(axes[0], expected, is_declared)
         if abs(upright @ plane.normal) > math.cos(min(2 * error, 1.0)):
@@ -134,7 +136,8 @@ def _first_guess(centres: Floats, expected: Floats, is_declared: bool) -> tuple[
     thin, narrow, wide = np.sqrt(np.abs(variances))
     normal, beside, along = vectors.T
     # Along a line, the echoes' scatter in height would pass for a second direction of the walk.
-    if narrow > max(2 * _BROAD, 2.5 * thin) or (not is_declared and narrow > max(_BROAD, 1.7 * thin)):
+    least, ratio = (2 * _BROAD, 2.5) if is_declared else (_BROAD, 1.7)
+    if narrow > max(least, ratio * thin):
         return normal, np.array([along, beside])
     up = expected if is_declared and wide <= 2.5 * narrow else _square_to(along, expected, is_declared)
     level = offsets - np.outer(offsets @ up, up)
