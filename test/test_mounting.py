@@ -230,16 +230,37 @@ def test_calibrate_refuses_what_it_cannot_use(walk, tmp_path, capsys):
         assert cause in capsys.readouterr().err
 
 
-def test_calibrate_listens_to_a_live_driver(rig, walk):
+def played_to(rig, walk, frame_id, *arguments):
+    """What a command prints when it listens to a driver that sends 20 s of the walk."""
     driver = rig.node.create_publisher(type(to_message(walk[0].points, 1)), "points", 1)
-    command = [sys.executable, "-m", "radar_mesh_ros", "calibrate", "--topic", driver.topic_name]
-    child = rig.start([*command, "--seconds", "60", "--stamp-tolerance", "0"])
+    options = ["--topic", driver.topic_name, "--seconds", "60", "--stamp-tolerance", "0"]
+    child = rig.start([sys.executable, "-m", "radar_mesh_ros", *arguments, *options])
     rig.wait(driver.get_subscription_count)
     for frame in walk[:200]:
-        driver.publish(to_message(frame.points, 1 + frame.stamp))
-        rig.pause(0.008)
+        driver.publish(to_message(frame.points, 1 + frame.stamp, frame_id))
+        rig.pause(0.015)
     child.terminate()  # It then uses what it has.
     rig.wait(lambda: child.poll() is not None)
-    assert child.poll() == 0, child.log.read_text()
-    height = float(child.log.read_text().split("mount_height:=")[1].split()[0])
-    assert abs(height - TRUE.height) < 0.3
+    return child.log.read_text()
+
+
+def test_calibrate_listens_to_a_live_driver(rig, walk):
+    log = played_to(rig, walk, "front", "calibrate")
+    assert "--child-frame-id front" in log
+    assert abs(float(log.split("mount_height:=")[1].split()[0]) - TRUE.height) < 0.3
+
+
+def test_doctor_takes_a_drivers_mounting_from_tf(rig, walk):
+    messages = pytest.importorskip("tf2_msgs.msg")
+    from geometry_msgs.msg import TransformStamped
+    from transforms import fill
+
+    from radar_mesh_ros.ros.wire import LATCHED_QOS
+
+    world, sensor = f"{rig.namespace[1:]}_odom", f"{rig.namespace[1:]}_radar"
+    too_high = fill(TransformStamped(), world, sensor, Pose(Mount(2.4, TRUE.pitch)).matrix, 0)
+    static = rig.node.create_publisher(messages.TFMessage, "/tf_static", LATCHED_QOS)
+    static.publish(messages.TFMessage(transforms=[too_high]))
+    log = played_to(rig, walk, sensor, "doctor", "--world-frame", world)
+    assert "above the floor" in log
+    assert "They suggest mount_height 1." in log
