@@ -1,13 +1,11 @@
 """Stage 1, human reflection extraction: find people, and say which points are theirs."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.body.person import State
-from ..core.errors import FrameError
 from ..core.pose import Pose
 from .cloud import as_points
 from .detection import Sweep
@@ -16,17 +14,14 @@ from .ignoring import IgnoredRegions
 from .methods import method_of
 from .model import Model
 from .monitors import Monitor
+from .monitors.clock import MAX_GAP, MAX_REORDER
 from .odometry import Odometer
 from .reflection import NO_POINTS, Reflection
 from .runtime import Runtime
 from .tracker import Track, Tracker
 
-MAX_GAP = 1.0
-"""After this many seconds without a frame, the history is forgotten. Held people stay."""
-MAX_REORDER = 0.5
-"""A frame at most this many seconds older than the newest is late. An older one starts a new run."""
 _LONGEST_GAP = 60.0
-"""A longer one is no different [s]."""
+"""A longer time without frames is no different [s]."""
 _HARMLESS_JUMP = 0.5
 """Tracks follow a pose that jumps by less than this [m]."""
 
@@ -51,7 +46,7 @@ class Extractor:
         self._newest: float | None = None
         self.field = method.field(design)
         self.tracker = Tracker(self.field, self._detector.sees_furniture, as_exits(exits), method.ghost_odds)
-        self.monitor = Monitor(design.radar)
+        self.monitor = Monitor(design.radar, design.grid)
 
     def reset(self) -> None:
         """Forget the frames and people so far."""
@@ -97,8 +92,6 @@ class Extractor:
 
     def _advance(self, stamp: float) -> float:
         """Seconds since the last frame; the model's nominal period where the stamps cannot say."""
-        if not math.isfinite(stamp):
-            raise FrameError(f"The frame's stamp is {stamp}. Give its time in seconds.")
         # Rounded so that the epoch, which sets a float's precision, does not reach the results.
         elapsed = 0.0 if self._newest is None else round(stamp - self._newest, 5)
         if elapsed < -MAX_REORDER:
