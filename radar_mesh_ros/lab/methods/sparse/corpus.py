@@ -19,11 +19,11 @@ from ...simulation.recipes import preload
 from .examples import Arrays, examples_of, joined
 from .variation import varied, with_owners
 
-_CELLS_SHARE = {"simulated": 0.6, "skeleton": 0.3, "path": 1.0}
+_CELLS_SHARE = {"simulated": 1.0, "skeleton": 0.3, "path": 1.0}
 """By kind of labels, the share of scenes that the localiser's examples are made of too."""
-_REAL_TO_SIMULATED = {"skeleton": 0.3, "path": 0.15}
+_REAL_TO_SIMULATED = {"skeleton": 0.3, "path": 0.12}
 """Varied excerpts of each real dataset, for each simulated scene."""
-_PASSES = 12
+_PASSES = 6
 _MOST_EXCERPTS = 8000
 """Without that much simulation, real data is gone over so many times, up to so many excerpts."""
 _MOST_VALIDATION_SCENES = 60

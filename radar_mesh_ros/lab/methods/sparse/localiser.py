@@ -64,7 +64,7 @@ class CellLocaliser(nn.Module):
         self.head = nn.Linear(_WIDTH, 4)
 
     def _describe(self, cells: Tensor, cos: Tensor, sin: Tensor, elapsed: Tensor) -> Tensor:
-        """(batch, cell, time constant x feature) statistics along the line of sight, each of about unit size."""
+        """(batch, cell, time constant x feature) statistics along the line of sight, of about unit size."""
         of = dict(zip(STATISTICS, cells.unbind(-1), strict=True))
         along = cos * cos * of["xx"] + 2 * cos * sin * of["xy"] + sin * sin * of["yy"]
         variances = torch.stack([along, of["xx"] + of["yy"] - along, of["zz"] / 4, of["range_range"]], -1)

@@ -20,6 +20,11 @@ from .recovery import SparseRecovery
 from .stage1 import PointOwnership, TableTask, Voting
 from .stage2 import Posing, segmented
 
+_LOCALISER_PASSES, _RECOVERY_PASSES = 1.1, 40
+"""Samples for each frame of the datasets."""
+_FEWEST_STEPS = 1_500
+_MANY_FRAMES, _LARGER_BATCHES = 2_000_000, 4
+"""More frames than this are for a GPU, which batches so many times larger keep busy."""
 _FINE_TUNING_PASSES = 5
 _FINE_TUNING_STEPS = (200, 3_000)
 """The fewest and the most."""
@@ -70,10 +75,16 @@ class SparseMethod(Method):
     def recipes(self, frames: int, fine_tuning: bool) -> dict[str, Recipe]:
         """See the base class. The segmenter's samples are points."""
         if not fine_tuning:
+            scale = _LARGER_BATCHES if frames > _MANY_FRAMES else 1
+            localiser, recovery = 128 * scale, 4096 * scale
             return {
-                "localiser": Recipe(12_000, 128, 3e-3),
-                "segmenter": Recipe(2_000, 8192, 4e-3),
-                "recovery": Recipe(6_000, 4096, 2e-3),
+                "localiser": Recipe(
+                    max(round(_LOCALISER_PASSES * frames / localiser), _FEWEST_STEPS), localiser, 3e-3
+                ),
+                "segmenter": Recipe(2_000, 8192 * scale, 4e-3),
+                "recovery": Recipe(
+                    max(round(_RECOVERY_PASSES * frames / recovery), _FEWEST_STEPS), recovery, 2e-3
+                ),
             }
         fewest, most = _FINE_TUNING_STEPS
         steps = min(max(_FINE_TUNING_PASSES * frames // 1024, fewest), most)
@@ -84,7 +95,7 @@ class SparseMethod(Method):
         }
 
     def frozen(self, manifest: Manifest) -> tuple[str, ...]:
-        """A stage 1 that knows real radar: recordings seldom have the empty rooms that it must go on seeing."""
+        """A stage 1 that knows real radar: recordings seldom have empty rooms, so it would see phantoms."""
         proven = any(each.get("inherited") and each["origin"] == "real" for each in manifest.training_data)
         return STAGE_1 if proven else ()
 

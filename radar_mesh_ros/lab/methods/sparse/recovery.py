@@ -87,7 +87,7 @@ class SparseRecovery(nn.Module):
         self.posing = nn.ModuleList(nn.Linear(_HEAD, _HEAD) for _ in range(2))
         self.body_head = nn.Linear(_HEAD, sum(_BODY))
         self.doubt = mlp(2 * _HEAD + 1, 64)
-        self.radius_head = nn.Linear(64, JOINTS)
+        self.radius_head = nn.Linear(64, JOINTS + 1)
         nn.init.zeros_(self.body_head.weight)
         nn.init.zeros_(self.body_head.bias)
         columns = torch.eye(3).repeat(JOINTS, 1, 1)
@@ -173,12 +173,12 @@ class SparseRecovery(nn.Module):
             rotmats = from_6d(torch.cat([_turn(root, heading), limbs], -2).unflatten(-2, (JOINTS, 2)))
             return torch.cat([rotmats.flatten(-3), 0.2 * pelvis + self.pelvis_offset, *others], -1), hidden
 
-    def log_radius(self, belief: Belief, heading: Tensor, hidden: Tensor) -> Tensor:
-        """(..., 22) of a body from `pose`. It grows with the odds that the heading is another."""
+    def log_radii(self, belief: Belief, heading: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        """(..., 22) of a body from `pose`, and (..., 1) to add to all. Doubt of the heading widens them."""
         agreement = ((belief.heading_logits.softmax(-1) @ self.directions) * heading).sum(-1, keepdim=True)
         doubt = self.doubt(torch.cat([belief.features, hidden, 6 * (1 - agreement.detach())], -1))
-        log_radius: Tensor = self.radius_head(doubt).float() + _LOG_RADIUS
-        return log_radius
+        joints, level = self.radius_head(doubt).float().split([JOINTS, 1], -1)
+        return joints + _LOG_RADIUS, level
 
     def _remember(self, inputs: Tensor, memory: Tensor) -> Tensor:
         """One step of the GRU, as plain matrix products."""
@@ -219,7 +219,7 @@ class SparseRecovery(nn.Module):
             pelvis,
             shape,
             velocity[:, 0],
-            self.log_radius(belief, heading, hidden),
+            torch.add(*self.log_radii(belief, heading, hidden)),
         ]
         return torch.cat(parts, 1), torch.cat([memory, heading, phase], 1)
 

@@ -17,10 +17,14 @@ from .localiser import CellLocaliser, PointSegmenter
 BLOCK_BATCHES = 32
 _WEIGHTS = {"simulated": 0.66, "skeleton": 0.08, "path": 0.26}
 """How often the localiser draws from a dataset of each kind."""
-_RIGHT, _WRONG = 0.35, 0.7
+_RIGHT, _WRONG = 0.3, 0.55
 """A vote is right within the first distance of a pelvis, and wrong beyond the second [m]."""
 _VOTING_RADIUS = 1.0
 """Cells this near a pelvis learn to vote for it [m]."""
+_NOISE, _MOST_LOST = 0.1, 0.2
+"""Shares of a statistic, and of a frame's cells."""
+_HEIGHT_ERROR = 0.08
+"""[m]."""
 _ODD_STATISTICS = tuple(float(name in ("y", "moving_y", "xy")) for name in STATISTICS)
 _ODD_COLUMNS = tuple(float(name == "side") for name in CROP_COLUMNS)
 
@@ -29,6 +33,16 @@ def flipped(values: Tensor, odd: tuple[float, ...], mirror: Tensor) -> Tensor:
     """(batch, ..., column) values with the `odd` columns negated where (batch,) `mirror` is 1."""
     mirror = mirror.reshape(-1, *[1] * (values.ndim - 1))
     return values.float() * (1 - 2 * mirror * constant(odd, values.device))
+
+
+def _shaken(cells: Tensor, present: Tensor) -> tuple[Tensor, Tensor]:
+    """(batch, cell, ...) statistics with noise and an error in the mounting's height, and some cells lost."""
+    strength, loss = torch.rand(2, len(cells), 1, device=cells.device)
+    heights = constant(tuple(_HEIGHT_ERROR * (name == "z") for name in STATISTICS), cells.device)
+    cells = cells * (1 + _NOISE * strength[..., None, None] * torch.randn_like(cells)).clamp_min(0.5)
+    lost = torch.rand_like(present) < _MOST_LOST * (2 * loss - 1)
+    lost[:, 0] = False
+    return cells + heights * torch.randn_like(cells[:, :1, :1, :1]), present * ~lost
 
 
 class TableTask:
@@ -67,6 +81,8 @@ class Voting(TableTask):
         cells = flipped(table.columns["cells"][rows], _ODD_STATISTICS, mirror)
         places = flipped(table.columns["places"][rows], (0.0, 1.0), mirror)
         pelvises = flipped(table.columns["pelvises"][frames], (0.0, 1.0, 0.0), mirror)
+        if self.network.training:
+            cells, present = _shaken(cells, present)
         logits, votes = self.network(cells, places, table.columns["situation"][frames], present).split(
             [1, 3], -1
         )

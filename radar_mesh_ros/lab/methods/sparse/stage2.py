@@ -23,8 +23,11 @@ from .recovery import Belief, SparseRecovery, walking_share
 from .stage1 import TableTask, flipped
 
 LANE_FRAMES = 128
-_WEIGHTS = {"simulated": 0.68, "skeleton": 0.25, "path": 0.07}
+_WEIGHTS = {"simulated": 0.72, "skeleton": 0.2, "path": 0.08}
 """How often a lane starts in a dataset of each kind."""
+_AMPLE_POINTS = 16
+_STRANGER = 1.4
+"""How much larger errors are on a stranger than on the few real people who are learnt from."""
 _ROWS_AT_ONCE = 2**20
 _CLOSE_HEADING = math.cos(math.radians(50))
 """A chosen heading at least this near the truth is posed as it is. Otherwise the truth is."""
@@ -80,10 +83,19 @@ class Posing(TableTask):
         super().__init__(training, validation)
         self.network, self.body = network, body
         self._has_simulation = "simulated" in training.kinds
+        self._totals = {
+            id(table): table.columns["first_row"].cpu().numpy() for table in (training, validation)
+        }
 
     def indices(self, table: Table, size: int, rng: np.random.Generator) -> np.ndarray:
         """The first frame of each lane."""
-        return table.draw(max(size // LANE_FRAMES, 1), _WEIGHTS, rng)
+        lanes = max(size // LANE_FRAMES, 1)
+        starts = table.draw(4 * lanes, _WEIGHTS, rng)
+        # A lane of two points a frame teaches little but the mean pose, so it is taken less often.
+        ahead = np.minimum(starts + LANE_FRAMES, len(self._totals[id(table)]) - 1)
+        density = (self._totals[id(table)][ahead] - self._totals[id(table)][starts]) / LANE_FRAMES
+        odds = np.sqrt(density.clip(1, _AMPLE_POINTS))
+        return rng.choice(starts, lanes, replace=False, p=odds / odds.sum())
 
     def _lanes(self, starts: Tensor, mirror: Tensor) -> Batch:
         """(lane, frame, ...) inputs and labels, with left and right swapped where (lane,) `mirror` is 1."""
@@ -141,21 +153,25 @@ class Posing(TableTask):
         with torch.no_grad():
             guessed_phase = torch.atan2(*belief.phase.flip(-1).split(1, -1))
             shown, hidden = network.pose(belief, chosen, walking_share(belief), guessed_phase)
-        log_radius = network.log_radius(belief, chosen, hidden)
+        log_radii = network.log_radii(belief, chosen, hidden)
         with exact:
             estimate = self._estimate(body)
-            terms = body_terms(self.body, estimate, lanes) | {
-                "radius": self._radius(log_radius, shown, lanes)
-            }
+            terms = body_terms(self.body, estimate, lanes) | {"radius": self._radius(log_radii, shown, lanes)}
             return terms | self._belief_terms(belief, lanes) | self._path_terms(estimate, lanes)
 
-    def _radius(self, log_radius: Tensor, body: Tensor, lanes: Batch) -> Tensor:
-        """Against the body that a robot would be shown. The few real people are known too well to count."""
+    def _radius(self, log_radii: tuple[Tensor, Tensor], body: Tensor, lanes: Batch) -> Tensor:
+        """Against the body that a robot would be shown.
+
+        The few real people are known too well to say which joints are worst, so they set only the level.
+        """
         shown = self._estimate(body)
         rest = rest_joints(self.body, shown.betas, shown.gender_logit[..., 0].sigmoid())
         errors = length(posed_joints(shown, rest) - lanes["joints"])
         counted = lanes["simulated" if self._has_simulation else "matched"]
-        return 0.5 * radius_loss(log_radius, errors, counted[..., None] * lanes["joint_weights"])
+        (joints, level), weights = log_radii, lanes["joint_weights"]
+        expected = errors * (_STRANGER + (1 - _STRANGER) * counted[..., None])
+        by_joint = radius_loss(joints, errors, counted[..., None] * weights)
+        return 0.8 * by_joint + 0.2 * radius_loss(joints.detach() + level, expected, weights)
 
     def _belief_terms(self, belief: Belief, lanes: Batch) -> dict[str, Tensor]:
         targets = (_TARGET_SHARPNESS * _circle(lanes["heading"]) @ self.network.directions.T).softmax(-1)

@@ -14,6 +14,7 @@ from ...simulation.firmware.recording import as_points
 from ...simulation.firmware.report import false_alarms, reported, scattered
 from ...simulation.firmware.scenes import FRAMES
 from ...simulation.firmware.settings import draw_firmware, log_uniform
+from ...simulation.motion import drift
 from ...simulation.mountings import drive
 
 _OWN_RADIUS = 0.55
@@ -23,6 +24,8 @@ _PATH_RADIUS = 0.7
 _SLOWEST_RATE = 7.0
 """[Hz]."""
 _DRIVES_TRIED = 6
+_PACE_SPREAD, _PACE_SECONDS = 0.4, 0.8
+"""Of the pace's logarithm, and how often it is drawn anew."""
 
 
 def with_owners(scene: Scene) -> Scene:
@@ -53,8 +56,22 @@ def _excerpt(scene: Scene, rng: np.random.Generator) -> range:
     return range(start, min(start + span, len(scene)), step)
 
 
+def _at_a_wandering_pace(scene: Scene, rng: np.random.Generator) -> Scene:
+    """With frames repeated and skipped, or a network learns a few people's rhythm and outruns others."""
+    pace = np.exp(_PACE_SPREAD * drift(scene.stamps, 1, _PACE_SECONDS, rng)[:, 0])
+    # Played back from either end, rather than cut off.
+    last = max(len(scene) - 1, 1)
+    places = (pace.cumsum() - pace[0]) % (2 * last)
+    frames, pace = np.rint(last - np.abs(last - places)).astype(int), np.where(places < last, pace, -pace)
+    clouds = [scene.frame_points(frame).copy() for frame in frames]
+    for points, factor in zip(clouds, pace, strict=True):
+        points[:, 4:] *= factor
+    labels = replace(scene.labels, joints=scene.labels.joints[:, frames])
+    return Scene.of(scene.stamps, clouds, scene.mount, labels, scene.tags)
+
+
 def _drive_past(pelvises: Floats, scene: Scene, rng: np.random.Generator) -> Floats | None:
-    """(frame, 3) placements of a drive that keeps (person, frame, 3) world pelvises ahead, if one is found."""
+    """(frame, 3) placements of a drive that keeps (person, frame, 3) world pelvises ahead, or None."""
     for gentler in np.linspace(1, 0.3, _DRIVES_TRIED):
         placements = drive(scene.stamps, rng) * gentler
         placements -= placements[rng.integers(len(scene))] * (1, 1, 0) + placements.mean(0) * (0, 0, 1)
@@ -82,7 +99,10 @@ def varied(scene: Scene, rng: np.random.Generator) -> Scene:
     """An excerpt of a real scene, with `owners`: moved, resized, retimed, thinned and cluttered."""
     if scene.placements is not None or len(scene) < 2:
         return with_owners(scene)
-    scene = with_owners(moved(scene, _excerpt(scene, rng), rng))
+    scene = moved(scene, _excerpt(scene, rng), rng)
+    if scene.tags["kind"] != "path" and rng.random() < 0.7:
+        scene = _at_a_wandering_pace(scene, rng)
+    scene = with_owners(scene)
     labels, points = scene.labels, scene.points
     assert labels.owners is not None
     frames = np.repeat(np.arange(len(scene)), np.diff(scene.offsets))

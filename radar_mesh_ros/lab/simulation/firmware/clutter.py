@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ....core.arrays import Floats
+from ....core.body.rotations import yaw
 from ..motion import drift
 from .geometry import Hits, Trajectory, from_polar, lengths
 from .settings import Firmware, log_uniform, sometimes
@@ -101,12 +102,22 @@ def _mirror(normal: Floats, offset: float, rng: np.random.Generator) -> Detour:
     return detour
 
 
+def _by_way_of(corner: Floats, seems_there: bool) -> Detour:
+    """By way of a (3,) corner reflector: on the way back if the echo `seems_there`, else on the way out."""
+
+    def detour(xyz: Floats, antenna: Floats) -> Floats:
+        way = lengths(xyz - antenna) + lengths(xyz - corner) + lengths(corner - antenna)
+        return _towards(np.broadcast_to(corner, xyz.shape) if seems_there else xyz, antenna, way / 2)
+
+    return detour
+
+
 def draw_detours(occupied: Floats, rng: np.random.Generator) -> list[Detour]:
     """A room's paths, with its walls clear of the (point, 3) world positions of people and sensor."""
     detours = []
-    up, skew = np.array([0.0, 0.0, 1.0]), rng.normal(0, 0.2)
+    up, skew = np.array([0.0, 0.0, 1.0]), rng.normal(0, 0.45)
     for quarter in (-1, 0, 1):
-        if rng.random() < 0.4:
+        if rng.random() < 0.5:
             normal = np.array([np.cos(skew + quarter * np.pi / 2), np.sin(skew + quarter * np.pi / 2), 0])
             detours.append(_mirror(normal, float((occupied @ normal).max()) + rng.uniform(0.25, 1.8), rng))
     if rng.random() < 0.5:
@@ -115,14 +126,12 @@ def draw_detours(occupied: Floats, rng: np.random.Generator) -> list[Detour]:
         detours.append(_mirror(up, max(rng.uniform(2.4, 3.2), float(occupied[:, 2].max())), rng))
     if rng.random() < 0.2:  # twice between the person and the board
         detours.append(lambda xyz, antenna: 2 * xyz - antenna)
-    if rng.random() < 0.35:
+    if rng.random() < 0.25:  # a sidelobe, or a Doppler alias, at the same range
+        turn = yaw(rng.choice([-1, 1]) * rng.uniform(0.3, 1.0))
+        detours.append(lambda xyz, antenna: antenna + (xyz - antenna) @ turn)
+    for _ in range(rng.poisson(0.7)):
         corner = occupied[rng.integers(len(occupied))] + rng.normal([0.8, 0, 0], [1.2, 1.5, 0.4])
-
-        def by_corner(xyz: Floats, antenna: Floats) -> Floats:
-            way = lengths(xyz - antenna) + lengths(xyz - corner) + lengths(corner - antenna)
-            return _towards(np.broadcast_to(corner, xyz.shape), antenna, way / 2)
-
-        detours.append(by_corner)
+        detours.append(_by_way_of(corner, seems_there=rng.random() < 0.6))
     return detours
 
 
@@ -130,8 +139,8 @@ def ghost(
     hits: Hits, centre: Floats, detour: Detour, trajectory: Trajectory, rng: np.random.Generator
 ) -> Hits:
     """The strongest of an object's points again, after a detour. `centre` is its (frame, 3) world path."""
-    fading = drift(trajectory.stamps, 1, rng.uniform(0.3, 2), rng)[hits.frames, 0]
-    share = log_uniform(rng, 0.04, 0.6) * np.exp(rng.uniform(0.2, 0.9) * fading)
+    fading = drift(trajectory.stamps, 1, rng.uniform(0.4, 2.5), rng)[hits.frames, 0]
+    share = log_uniform(rng, 0.03, 0.55) * np.exp(rng.uniform(0.3, 1.7) * fading)
     typical = np.median(hits.amplitudes)
     hits = hits[
         rng.random(len(hits)) < np.minimum(share * hits.amplitudes / (hits.amplitudes + typical) * 2, 0.85)
@@ -142,7 +151,7 @@ def ghost(
     )
     velocities = hits.velocities + trajectory.rate_of_change(longer)[hits.frames]
     xyz = trajectory.points_to_sensor(
-        hits.frames, seeming + rng.normal(0, rng.uniform(0, 0.12), seeming.shape)
+        hits.frames, seeming + rng.normal(0, rng.uniform(0, 0.15) * rng.random(), seeming.shape)
     )
     kept = xyz[:, 0] > 0
     return Hits.unowned(hits.frames, xyz, velocities, 1 + (hits.amplitudes - 1) * rng.uniform(0.1, 0.5))[kept]

@@ -110,10 +110,10 @@ def draw_firmware(rng: np.random.Generator, moving: bool = False) -> Firmware:
         static_threshold=log_uniform(rng, 1, 5),
         groups_range=rng.random() < 0.2,
         groups_doppler=rng.random() < 0.28,
-        gain=log_uniform(rng, 8, 300),
+        gain=log_uniform(rng, 10, 400),
         falloff=rng.uniform(0.7, 2),
         dynamic_range=log_uniform(rng, 0.007, 0.18),
-        density=log_uniform(rng, 3, 25) if presence else log_uniform(rng, 5, 150),
+        density=log_uniform(rng, 3, 25) if presence else log_uniform(rng, 8, 150),
         beam_widths=(
             rng.uniform(0.6, 1.3),
             rng.uniform(0.6, 1.3) if square_array else rng.uniform(0.25, 0.8),
@@ -132,17 +132,18 @@ def draw_firmware(rng: np.random.Generator, moving: bool = False) -> Firmware:
         most_points=int(rng.choice([64, 64, 128, 250, 1200] if not beamformed else [250, 750, 1200])),
         keeps_nearest=rng.random() < 0.5,
         lattice=sometimes(rng, 0.08, rng.uniform(0.02, 0.08)),
-        has_doppler=rng.random() > (0.75 if presence else 0.12),
+        has_doppler=rng.random() > (0.7 if presence else 0.14),
         has_intensity=rng.random() > 0.12,
     )
 
 
 OUT_OF_BOX = Firmware(
-    chain="range_doppler", rate=10, range_bin=0.044, range_leakage=0.6, doppler_bin=0.2, doppler_bins=32, window_decay=0.69,
-    doppler_sidelobes=0.1, clutter_removal=True, fade_speed=0.1, static_threshold=2, groups_range=False, groups_doppler=False,
-    gain=70, falloff=1.4, dynamic_range=0.04, density=40, beam_widths=(0.95, 0.6), angle_noise=(0.03, 0.07),
-    angle_bias=(0, 0), beam_tilt=0, angle_scale=(1, 1), angle_steps=(1 / 32, 0), doppler_coupling=(0, 0),
-    wild_angles=(0.015, 0.03), range_bias=0.03, height_error=0, velocity_noise=0, false_alarms=0.4,
-    most_points=128, keeps_nearest=False, lattice=0, has_doppler=True, has_intensity=True,
+    chain="range_doppler", rate=10, range_bin=0.044, range_leakage=0.6, doppler_bin=0.2, doppler_bins=32,
+    window_decay=0.69, doppler_sidelobes=0.1, clutter_removal=True, fade_speed=0.1, static_threshold=2,
+    groups_range=False, groups_doppler=False, gain=70, falloff=1.4, dynamic_range=0.04, density=40,
+    beam_widths=(0.95, 0.6), beam_tilt=0, angle_noise=(0.03, 0.07), angle_bias=(0, 0), angle_scale=(1, 1),
+    angle_steps=(1 / 32, 0), doppler_coupling=(0, 0), wild_angles=(0.015, 0.03), range_bias=0.03,
+    height_error=0, velocity_noise=0, false_alarms=0.4, most_points=128, keeps_nearest=False, lattice=0,
+    has_doppler=True, has_intensity=True,
 )  # fmt: skip
 """A well calibrated board with TI's out-of-box demo and clutter removal, in the middle of those ranges."""
