@@ -103,22 +103,25 @@ class SparseMethod(Method):
         """See the base class. The scenes are gone through once, for all the networks."""
         if not self._tables:
             datasets, seed, device = materials.datasets, materials.seed, materials.team.device
+            splits = ["train", *["validate"] * any("validate" in dataset.splits for dataset in datasets)]
             self._tables = [
-                make_tables(datasets, split, name == "localiser", seed, device)
-                for split in ("train", "validate")
+                make_tables(datasets, split, name == "localiser", seed, device) for split in splits
             ]
         tables = [each.pop("cells") if name == "localiser" else each["tracks"] for each in self._tables]
+        if name == "recovery":
+            tables = [
+                segmented(table, dict(networks).get("segmenter"), self.design.cutoff) for table in tables
+            ]
+            self._tables = []
+        # Without a validation split, the curves show only what is learnt from.
+        training, validation = tables[0], tables[-1]
         task: TableTask
         if name == "localiser":
-            task = Voting(networks[name], *tables)
+            task = Voting(networks[name], training, validation)
         elif name == "segmenter":
-            task = PointOwnership(networks[name], *tables)
+            task = PointOwnership(networks[name], training, validation)
         else:
-            segmenter = dict(networks).get("segmenter")
-            tables = [segmented(table, segmenter, self.design.cutoff) for table in tables]
-            task = Posing(networks[name], materials.body, *tables)
-            self._tables = []
-        training, validation = tables
+            task = Posing(networks[name], materials.body, training, validation)
         return Job(task, training, validation, needs_loaders=False, replayable=True)
 
     def graph(self, name: str, network: nn.Module) -> Graph:
