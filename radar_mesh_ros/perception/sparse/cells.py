@@ -65,8 +65,8 @@ class CellMemory:
         old, new = self._keys[alive], (indices.astype(np.int64) + _ROW // 2) @ (_ROW, 1)
         self._keys = np.unique(np.concatenate([old, new]))
         places = self._keys.searchsorted(new)[:, None] * len(STATISTICS) + np.arange(len(STATISTICS))
-        frame = np.bincount(places.ravel(), values.ravel(), len(self._keys) * len(STATISTICS))
-        frame = frame.astype(np.float32).reshape(-1, 1, len(STATISTICS))
+        totals = np.bincount(places.ravel(), values.ravel(), len(self._keys) * len(STATISTICS))
+        frame = totals.astype(np.float32).reshape(-1, 1, len(STATISTICS))
         frame[..., _FRAMES] = frame[..., _FRAMES] > 0
         sums = frame.repeat(len(MEMORY_SECONDS), 1)
         sums[self._keys.searchsorted(old)] += (
