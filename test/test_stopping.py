@@ -1,4 +1,4 @@
-"""Real processes from a simulated radar's driver to `speed_scale`, which must stay 0 while somebody is near."""
+"""Real processes from a simulated radar to `speed_scale`, which must stay 0 while somebody is near."""
 
 import math
 

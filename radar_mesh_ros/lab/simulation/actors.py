@@ -15,6 +15,9 @@ from ...io.recordings.scenes import Labels
 from .motion import Motion, mannequin, sole_depth
 
 _MAX_BETA = 2.3
+_TOGETHER_SHARE = 0.4
+_TOGETHER_GAP = (0.7, 1.4)
+"""[m]."""
 
 
 @dataclass(frozen=True)
@@ -82,3 +85,14 @@ def labels_of(actors: Sequence[Actor], mount: Mount, frames: int, placements: Fl
         betas=np.array([actor.betas for actor in actors], np.float32).reshape(-1, BETAS),
         gender=np.array([actor.male for actor in actors], np.float32),
     )
+
+
+def sometimes_together(actors: list[Actor], rng: np.random.Generator) -> list[Actor]:
+    """Now and then, with the second carried along beside the first. A companion moves as a ghost would."""
+    if len(actors) != 2 or rng.random() > _TOGETHER_SHARE:
+        return actors
+    leader, companion = actors
+    angle, pelvis = rng.uniform(0, 2 * np.pi), companion.motion.pelvis.copy()
+    offset = rng.uniform(*_TOGETHER_GAP) * np.array([np.cos(angle), np.sin(angle)])
+    pelvis[:, :2] = leader.motion.pelvis[:, :2] + offset
+    return [leader, replace(companion, motion=replace(companion.motion, pelvis=pelvis))]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...io.recordings.scenes import Scene
+from .actors import sometimes_together
 from .firmware import scenes as firmware_scenes
 from .layouts import FRAMES, PEOPLE_ODDS, draw_layout, draw_motion, draw_stamps
 from .library import Library
@@ -21,6 +22,8 @@ SPLITS = ("train", "validate", "test")
 _KINDS = ("random", "single", "empty", "pair")
 _SCENES_PER_EMPTY_ROOM = {"tensor": 2, "points": 10}
 """Clutter that happens to look like a person is rare in a tensor, so it takes many rooms to learn."""
+_FIRMWARE_SHARE = 0.7
+"""Of training scenes of points. The rest have the benchmark's kind of radar, whose flaws are others."""
 _PASSES = 2
 """How many times the benchmark plays each held-out clip, in another room with another body."""
 _ROOMS = 20
@@ -33,21 +36,25 @@ def _stamps(seconds: float, rate: float) -> Floats:
 
 def training_scene(stage: Stage, library: Library, rng: np.random.Generator, empty: bool = False) -> Scene:
     """Up to four people doing anything, or with `empty` only clutter, before any radar of one kind."""
-    if stage.radar == "points":
+    sparse = stage.radar == "points"
+    if sparse and rng.random() < _FIRMWARE_SHARE:
         return firmware_scenes.training_scene(stage.body, library, rng, empty)
-    stamps = draw_stamps(FRAMES, rng)
+    stamps = draw_stamps(training_frames(stage.radar), rng)
     people = 0 if empty else rng.choice(len(PEOPLE_ODDS), p=PEOPLE_ODDS)
     layout = draw_layout(stage.body, stamps, [draw_motion(library, stamps, rng) for _ in range(people)], rng)
-    return stage.record(
-        layout.actors,
+    record = partial(
+        stage.record,
+        sometimes_together(layout.actors, rng) if sparse else layout.actors,
         stamps,
         layout.settings,
-        layout.clutter,
-        rng,
-        {"kind": "random"},
-        layout.machines,
-        layout.placements,
+        rng=rng,
+        tags={"kind": "random"},
+        machines=layout.machines,
+        placements=layout.placements,
     )
+    scene = record(layout.clutter)
+    # Without Doppler, a flickering object is just what a presence firmware shows of somebody who keeps still.
+    return record(0) if sparse and scene.points.shape[1] == 4 else scene
 
 
 def training_frames(radar: str) -> int:

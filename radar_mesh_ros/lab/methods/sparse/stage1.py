@@ -17,6 +17,8 @@ from .localiser import CellLocaliser, PointSegmenter
 BLOCK_BATCHES = 32
 _WEIGHTS = {"simulated": 0.66, "skeleton": 0.08, "path": 0.26}
 """How often the localiser draws from a dataset of each kind."""
+_GROUPS = 5
+"""On a CPU, a batch is run as so many groups of frames with about as many cells."""
 _RIGHT, _WRONG = 0.3, 0.55
 """A vote is right within the first distance of a pelvis, and wrong beyond the second [m]."""
 _VOTING_RADIUS = 1.0
@@ -77,7 +79,23 @@ class Voting(TableTask):
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         """See `Task`."""
         table, frames, mirror = self.tables[self.network.training], batch["indices"], batch["mirror"]
-        rows, present = table.rows(frames, MOST_CELLS)
+        groups = [(frames, mirror, MOST_CELLS)]
+        if frames.device.type == "cpu":  # A GPU needs fixed shapes, and a CPU is slowed by padding.
+            counts = table.counts[frames]
+            orders = counts.argsort(stable=True).chunk(_GROUPS)
+            groups = [(frames[order], mirror[order], int(counts[order].max())) for order in orders]
+        per_cell = zip(*(self._per_cell(table, *group) for group in groups), strict=True)
+        entropies, distances, weights, voters = (
+            torch.cat([each.flatten() for each in parts]) for parts in per_cell
+        )
+        return {
+            "presence": 3 * mean(entropies, weights),
+            "localisation": 2 * mean(distances, voters * weights),
+        }
+
+    def _per_cell(self, table: Table, frames: Tensor, mirror: Tensor, most: int) -> tuple[Tensor, ...]:
+        """(frame, most) each cell's cross-entropy, its vote's error [m], its weight, and 1 if it votes."""
+        rows, present = table.rows(frames, most)
         cells = flipped(table.columns["cells"][rows], _ODD_STATISTICS, mirror)
         places = flipped(table.columns["places"][rows], (0.0, 1.0), mirror)
         pelvises = flipped(table.columns["pelvises"][frames], (0.0, 1.0, 0.0), mirror)
@@ -94,11 +112,8 @@ class Voting(TableTask):
         voters = present * (reach < _VOTING_RADIUS)
         # A crowded frame counts for more than a sparse one, but not in proportion.
         weights = present / present.sum(1, keepdim=True).sqrt()
-        return {
-            "presence": 3
-            * mean(binary_cross_entropy_with_logits(logits[..., 0], right, reduction="none"), weights),
-            "localisation": 2 * mean(length(errors[..., :2]) + 0.3 * errors[..., 2].abs(), voters * weights),
-        }
+        entropies = binary_cross_entropy_with_logits(logits[..., 0], right, reduction="none")
+        return entropies, length(errors[..., :2]) + 0.3 * errors[..., 2].abs(), weights, voters
 
 
 class PointOwnership(TableTask):

@@ -107,7 +107,8 @@ def varied(scene: Scene, rng: np.random.Generator) -> Scene:
     assert labels.owners is not None
     frames = np.repeat(np.arange(len(scene)), np.diff(scene.offsets))
     velocities = points[:, 4] if points.shape[1] == 5 else np.zeros(len(points))
-    has_doppler = bool(velocities.any()) and rng.random() > 0.12
+    # A recording without Doppler may get clutter that has it, as from a firmware that also sees who is still.
+    has_doppler = rng.random() > (0.12 if velocities.any() else 0.4)
     # Only the order of intensities counts, so they are spread like a simulated radar's.
     amplitudes = np.exp(2.5 * np.sort(points[:, 3]).searchsorted(points[:, 3]) / (len(points) + 1))
     joints, world = scene.mount.to_floor(labels.joints), scene.mount.to_floor(points[:, :3])

@@ -11,7 +11,7 @@ from ....core.body.model import BodyModel
 from ....core.pose import Mount
 from ....io.recordings.scenes import Scene
 from ....perception.ignoring import IgnoredRegions
-from ..actors import cast
+from ..actors import cast, sometimes_together
 from ..library import Library
 from ..machines import MACHINES
 from ..motion import RATE, Motion, drift
@@ -149,7 +149,7 @@ def training_scene(body: BodyModel, library: Library, rng: np.random.Generator, 
     if rng.random() < (0.16 if motions else 0.7):
         kinds.append(str(rng.choice(list(_MACHINE_ODDS), p=list(_MACHINE_ODDS.values()))))
     machines = [MACHINES[kind](stamps, tuple(_spot(mount, trajectory, rng)), rng) for kind in kinds]
-    actors = [cast(body, motion, rng) for motion in motions]
+    actors = sometimes_together([cast(body, motion, rng) for motion in motions], rng)
     scene = record(body, actors, machines, stamps, mount, placements, rng, firmware)
     declared = "arm" in kinds and rng.random() < _DECLARED_SHARE
     return _ignoring(scene, machines[-1].capsules, trajectory) if declared else scene
