@@ -7,7 +7,6 @@ Three right-handed frames are in use:
 - the *world* is level too, with the floor at z = 0. For a constant mounting it is the floor frame.
 """
 
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -8,10 +8,11 @@ track settles on one of each, and the body is posed to suit them.
 import math
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ....core.body.skeleton import BETAS, JOINTS, UPRIGHT
+from ....core.body.skeleton import BETAS, JOINTS, MIRRORED, UPRIGHT, mirror_pose
 from ....perception.sparse.describer import POINT_FEATURES, TRACK_CONTEXT
 from ..blocks import fixed, mlp
 from ..default.recurrent import from_6d
@@ -24,8 +25,8 @@ _GAIT = (1, 1, 2, 2)
 """The log odds of walking, the stride's rate, and the mean of cos and sin of its phase and of twice that."""
 _BODY = (JOINTS * 6, 3, BETAS, 1, 3)
 """Two columns of each rotation, then the pelvis, betas, gender and velocity."""
-_STATE = (_MEMORY, 2, 1)
-"""The GRU's memory, the chosen heading's cos and sin, and the gait's phase [rad]."""
+_STATE = (2 * _MEMORY, 2, 1)
+"""The GRU's memories of the track and its mirror image, the heading's cos and sin, and the phase [rad]."""
 _PELVIS_HEIGHT, _LOG_RADIUS, STRIDE_RATE = 0.9, -1.6, 5.5
 """An untrained network's guesses [m, its logarithm, rad/s]."""
 _HEADING_SHARPNESS = 3.0
@@ -36,6 +37,12 @@ _PHASE_SECONDS = 0.12
 """How soon the gait's phase follows sure evidence."""
 _HALF_STRIDE_PULL = 0.3
 """The weight of evidence that cannot tell the left leg from the right."""
+
+ODD_POINTS, ODD_CONTEXT = (
+    tuple(float(name in ("side", "origin_y", "turn", "shift_side")) for name in names)
+    for names in (POINT_FEATURES, TRACK_CONTEXT)
+)
+"""1 for the inputs that change sign in a mirror."""
 
 
 class Belief(NamedTuple):
@@ -60,6 +67,26 @@ def _turn(vectors: Tensor, direction: Tensor) -> Tensor:
     x, y, z = vectors.split(1, -1)
     cos, sin = direction[..., None, :].split(1, -1)
     return torch.cat([cos * x - sin * y, sin * x + cos * y, z], -1)
+
+
+def _body_mirror() -> np.ndarray:
+    """(value, value) swaps left and right in what `SparseRecovery.pose` gives."""
+    sizes = [9 * JOINTS, 3, BETAS + 1, 3]
+    rotmats, pelvis, shape, velocity = np.split(
+        np.eye(sum(sizes), dtype=np.float32), np.cumsum(sizes)[:-1], 1
+    )
+    rotmats, flip = mirror_pose(rotmats.reshape(-1, JOINTS, 3, 3)).reshape(rotmats.shape), (1, -1, 1)
+    return np.hstack([rotmats, pelvis * flip, shape, velocity * flip])
+
+
+def _with_image(values: Tensor, image: Tensor) -> Tensor:
+    """(2 x batch, ...) each of the (batch, ...) values, and then its mirror image."""
+    return torch.stack([values, image], 1).flatten(0, 1)
+
+
+def _apart(pairs: Tensor) -> tuple[Tensor, ...]:
+    """The inverse of `_with_image`, for (2 x batch, value) pairs."""
+    return pairs.reshape(-1, 2 * pairs.shape[1]).chunk(2, 1)
 
 
 def _unit(vectors: Tensor) -> Tensor:
@@ -97,6 +124,13 @@ class SparseRecovery(nn.Module):
         angles = torch.arange(HEADINGS) * math.tau / HEADINGS
         self.directions = fixed(torch.stack([angles.cos(), angles.sin()], 1).numpy())
         self.window = fixed((_HEADING_SHARPNESS * ((angles - angles[:, None]).cos() - 1)).exp().numpy())
+        self.point_flip, self.context_flip = (
+            fixed(1 - 2 * np.array(ODD_POINTS)),
+            fixed(1 - 2 * np.array(ODD_CONTEXT)),
+        )
+        self.heading_flip = fixed([1, -1])
+        self.heading_mirror = fixed(np.eye(HEADINGS)[-np.arange(HEADINGS)])
+        self.body_mirror, self.joint_mirror = fixed(_body_mirror()), fixed(np.eye(JOINTS)[MIRRORED])
 
     def _tokens(self, points: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         """(..., token) of (..., point, feature) points, and the (..., feature) situation."""
@@ -198,17 +232,39 @@ class SparseRecovery(nn.Module):
         phase = phase + pull * (1 - (-elapsed / _PHASE_SECONDS).exp())
         return phase - math.tau * (phase / math.tau).floor()
 
+    def _agreed(self, both: Belief) -> Belief:
+        """The mean belief of frames and their mirror images, in which the other leg is ahead."""
+        (features, _), (logits, image_logits), walking, rate, (phase, image_phase), double = map(_apart, both)
+        headings, phase = (logits + image_logits @ self.heading_mirror) / 2, (phase - image_phase) / 2
+        return Belief(
+            features, headings, torch.add(*walking) / 2, torch.add(*rate) / 2, phase, torch.add(*double) / 2
+        )
+
     def step(self, context: Tensor, points: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        """One frame of (batch, ...) tracks: bodies as `Estimate` in the floor frame, and the next state."""
+        """One frame of (batch, ...) tracks: bodies as `Estimate` in the floor frame, and the next state.
+
+        Each is read as it is and mirrored. The two err differently, so their mean is better than either.
+        """
         memory, heading, phase = state.split(_STATE, 1)
-        tokens, situation = self._tokens(points, context)
-        memory = self._remember(torch.cat([tokens, situation], 1), memory)
-        belief = self._believe(memory, tokens)
+        tokens, situation = self._tokens(
+            _with_image(points, points * self.point_flip), _with_image(context, context * self.context_flip)
+        )
+        memory = self._remember(torch.cat([tokens, situation], 1), memory.reshape(-1, _MEMORY))
+        both = self._believe(memory, tokens)
+        belief = self._agreed(both)
         heading = self.choose_heading(belief, heading)
         phase = self._follow_gait(belief, phase, context[:, TRACK_CONTEXT.index("elapsed"), None])
-        body, hidden = self.pose(belief, heading, walking_share(belief), phase)
+        headings, walking = _with_image(heading, heading * self.heading_flip), walking_share(belief)
+        bodies, hidden = self.pose(
+            both, headings, _with_image(walking, walking), _with_image(phase, phase + math.pi)
+        )
+        body, image = _apart(bodies)
+        radii, image_radii = _apart(torch.add(*self.log_radii(both, headings, hidden)))
 
-        root, limbs, pelvis, shape, velocity = body.split([9, 9 * (JOINTS - 1), 3, BETAS + 1, 3], 1)
+        mean = (body + image @ self.body_mirror) / 2
+        rough, pelvis, shape, velocity = mean.split([9 * JOINTS, 3, BETAS + 1, 3], 1)
+        rotmats = from_6d(rough.reshape(-1, 3, 3).mT[:, :2]).reshape(-1, 9 * JOINTS)
+        root, limbs = rotmats.split([9, 9 * (JOINTS - 1)], 1)
         origin = context[:, :2]
         vectors = torch.cat([root.unflatten(1, (3, 3)).mT, pelvis[:, None], velocity[:, None]], 1)
         root, pelvis, velocity = _turn(vectors, _unit(origin + 1e-4)).split([3, 1, 1], 1)
@@ -219,9 +275,9 @@ class SparseRecovery(nn.Module):
             pelvis,
             shape,
             velocity[:, 0],
-            torch.add(*self.log_radii(belief, heading, hidden)),
+            (radii + image_radii @ self.joint_mirror) / 2,
         ]
-        return torch.cat(parts, 1), torch.cat([memory, heading, phase], 1)
+        return torch.cat(parts, 1), torch.cat([memory.reshape(-1, 2 * _MEMORY), heading, phase], 1)
 
 
 def walking_share(belief: Belief) -> Tensor:

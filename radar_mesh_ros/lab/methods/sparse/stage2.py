@@ -13,13 +13,13 @@ from ....core.body.skeleton import JOINTS, MIRRORED, mirror_pose
 from ....perception.outputs import Estimate
 from ....perception.reflection import ELAPSED
 from ....perception.sparse.crops import CROP_COLUMNS
-from ....perception.sparse.describer import POINT_FEATURES, TOP_POINTS, TRACK_CONTEXT
+from ....perception.sparse.describer import POINT_FEATURES, TOP_POINTS
 from ...training.losses import constant, length, mean, posed_joints, radius_loss, rest_joints
 from ...training.task import Batch
 from ..default.tasks import body_terms
 from .corpus import Table
 from .localiser import PointSegmenter
-from .recovery import Belief, SparseRecovery, walking_share
+from .recovery import ODD_CONTEXT, ODD_POINTS, Belief, SparseRecovery, walking_share
 from .stage1 import TableTask, flipped
 
 LANE_FRAMES = 128
@@ -36,10 +36,6 @@ _HEADING_NOISE, _PHASE_NOISE = 0.2, 0.3
 _TARGET_SHARPNESS = 12.0
 _STANDING_PELVIS = 0.8
 """A walker's is no lower [m]."""
-_ODD_POINTS, _ODD_CONTEXT = (
-    tuple(float(name in ("side", "origin_y", "turn", "shift_side")) for name in names)
-    for names in (POINT_FEATURES, TRACK_CONTEXT)
-)
 _ODD_XYZ = (0.0, 1.0, 0.0)
 _ODD_ROTATIONS = tuple((mirror_pose(np.ones((JOINTS, 3, 3), np.float32)).ravel() < 0).astype(float).tolist())
 _SHAKE = tuple(
@@ -105,8 +101,8 @@ class Posing(TableTask):
             name: column[frames].float() for name, column in table.columns.items() if name not in _ROW_COLUMNS
         }
         rows, present = table.rows(frames, TOP_POINTS)
-        lanes["points"] = flipped(table.columns["points"][rows], _ODD_POINTS, mirror) * present[..., None]
-        lanes["context"] = flipped(lanes["context"], _ODD_CONTEXT, mirror)
+        lanes["points"] = flipped(table.columns["points"][rows], ODD_POINTS, mirror) * present[..., None]
+        lanes["context"] = flipped(lanes["context"], ODD_CONTEXT, mirror)
         lanes["context"][:, 0, ELAPSED:] = 0
         lanes["rel_rotmats"] = lanes["rel_rotmats"].flatten(-2)
         twins = constant(tuple(MIRRORED), device)
