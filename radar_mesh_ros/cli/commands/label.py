@@ -34,13 +34,13 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 def _scenes(path: Path, args: argparse.Namespace, empty: bool) -> Iterator["Scene"]:
     from ...core.pose import choose_mount
-    from ...io.recordings.archives import array_names
-    from ...io.recordings.clips import ARRAYS, load_clip
+    from ...io.recordings.clips import load_clip
     from ...lab.datasets.hindsight import hindsight_paths
     from ...lab.datasets.unlabelled import path_scenes, read_unlabelled
+    from ...lab.scoring.recordings import clip_files
 
     source = open_named_recording(path, args)
-    clip = load_clip(path) if path.is_file() and array_names(path) >= ARRAYS else None
+    clip = load_clip(path) if clip_files(path) == [path] else None
     about = clip.about if clip else {}
     if about.get("use") == "test":
         print(f"{path}: left out, as it is marked for testing.")

@@ -9,10 +9,10 @@ from ...core.arrays import Floats
 from ...core.body.skeleton import JOINTS
 from ...core.errors import RecordingError
 from ...core.pose import Mount
-from ...io.recordings.opening import whole_frames
 from ...io.recordings.scenes import Labels, Scene
 from ...io.source import Source
 from ...perception.monitors.radars import radar_of
+from ..scoring.recordings import as_clip
 from .hindsight import runs
 
 _PELVIS_HEIGHT = 0.9
@@ -34,26 +34,19 @@ def _unlabelled(stamps: Floats, frames: Sequence[Floats], mount: Mount, tags: di
 
 def read_unlabelled(source: Source, mount: Mount, skip_bad: bool, tags: dict[str, str]) -> Scene:
     """A fixed sparse radar's whole recording as one scene, with nobody labelled."""
-    frames = [frame for _, frame in whole_frames(source, skip_bad)]
-    if radar_of(frame.points for frame in frames).name != "points":
+    clip = as_clip(source, skip_bad)
+    if radar_of(clip.frames).name != "points":
         raise RecordingError(
             f"{source.name} holds tensors. Only a sparse radar's points can be labelled without joints."
         )
-    if len({frame.pose for frame in frames}) > 1:
-        raise RecordingError(f"The radar moves in {source.name}. Record while it stands still.")
-    stamps = np.array([frame.stamp_ns - frames[0].stamp_ns for frame in frames]) / 1e9
-    if stamps[-1] < _SHORTEST_SECONDS or not (np.diff(stamps) > 0).all():
+    if clip.stamps[-1] < _SHORTEST_SECONDS or not (np.diff(clip.stamps) > 0).all():
         raise RecordingError(
             f"{source.name} is under {_SHORTEST_SECONDS} s long, or its stamps do not always advance."
         )
     origin = "simulated" if source.simulated else "real"
     tags = {"origin": origin, "dataset": "unlabelled recordings", "radar": "points", "kind": "path"} | tags
-    return _unlabelled(
-        stamps,
-        [np.pad(frame.points, [(0, 0), (0, 5 - frame.points.shape[1])]) for frame in frames],
-        mount,
-        tags,
-    )
+    frames = [np.pad(points, [(0, 0), (0, 5 - points.shape[1])]) for points in clip.frames]
+    return _unlabelled(clip.stamps, frames, mount, tags)
 
 
 def path_scenes(scene: Scene, paths: Floats) -> Iterator[Scene]:

@@ -94,5 +94,9 @@ class Method(ABC):
         """What `<name>.onnx` holds of a trained network."""
 
     def frozen(self, manifest: Manifest) -> tuple[str, ...]:
-        """The networks that a run with this manifest leaves as they start, unless `--steps` names them."""
-        return ()
+        """The networks that a run with this manifest leaves as they start, unless `--steps` names them.
+
+        Recordings seldom have empty rooms, so fine-tuning a stage 1 that works makes it see phantoms.
+        """
+        proven = any(each.get("inherited") and each["origin"] == "real" for each in manifest.training_data)
+        return STAGE_1 if proven else ()

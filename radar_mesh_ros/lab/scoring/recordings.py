@@ -35,10 +35,7 @@ def as_clip(source: Source, skip_bad: bool) -> clips.Clip:
     frames = [frame for _, frame in whole_frames(source, skip_bad)]
     poses = [frame.pose for frame in frames if frame.pose]
     if poses and np.ptp([pose.matrix for pose in poses], axis=0).max() > _STILL:
-        raise RecordingError(
-            f"The radar of {source.name} moves, and the classic tracker needs one that stands still. "
-            "Score a recording of a fixed radar."
-        )
+        raise RecordingError(f"The radar moves in {source.name}. Record while it stands still.")
     width = max(frame.points.shape[1] for frame in frames)
     points = [np.pad(frame.points, ((0, 0), (0, width - frame.points.shape[1]))) for frame in frames]
     stamps = np.array([(frame.stamp_ns - frames[0].stamp_ns) / 1e9 for frame in frames])

@@ -16,7 +16,6 @@ from ....io.recordings.scenes import Scene
 from ....perception.cloud import clean
 from ....perception.extractor import Extractor
 from ....perception.methods import GRID_METHODS
-from ....perception.model import Manifest
 from ....perception.reflection import Reflection
 from ....perception.roi import VOLUME_SHAPE
 from ...training.task import Corpus, Job, Task
@@ -81,11 +80,6 @@ class GridMethod(Method):
     def thinned(self, scene: Scene, split: str, rng: np.random.Generator) -> Scene:
         """The scene, or for training on pseudo tensors, perhaps a sparser one."""
         return sparser(scene, rng) if split == "train" and self.design.radar == "pseudo" else scene
-
-    def frozen(self, manifest: Manifest) -> tuple[str, ...]:
-        """Recordings seldom have empty rooms, so fine-tuning a stage 1 that works makes it see phantoms."""
-        proven = any(each.get("inherited") and each["origin"] == "real" for each in manifest.training_data)
-        return STAGE_1 if proven else ()
 
     def graph(self, name: str, network: Any) -> Graph:
         """See the base class."""

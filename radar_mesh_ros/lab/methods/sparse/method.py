@@ -7,13 +7,12 @@ from torch import Tensor, nn
 
 from ....core.errors import SettingError
 from ....perception.design import Design
-from ....perception.model import Manifest
 from ....perception.sparse.cells import MEMORY_SECONDS, SITUATION, STATISTICS
 from ....perception.sparse.crops import CROP_COLUMNS
 from ....perception.sparse.describer import POINT_FEATURES, TOP_POINTS, TRACK_CONTEXT
 from ...training.recipes import Recipe
 from ...training.task import Job
-from ..method import STAGE_1, Graph, Materials, Method
+from ..method import Graph, Materials, Method
 from .corpus import Table, make_tables
 from .localiser import CellLocaliser, PointSegmenter
 from .recovery import SparseRecovery
@@ -93,11 +92,6 @@ class SparseMethod(Method):
             "segmenter": Recipe(steps, 4096, 4e-4),
             "recovery": Recipe(steps, 1024, 4e-4),
         }
-
-    def frozen(self, manifest: Manifest) -> tuple[str, ...]:
-        """A stage 1 that knows real radar: recordings seldom have empty rooms, so it would see phantoms."""
-        proven = any(each.get("inherited") and each["origin"] == "real" for each in manifest.training_data)
-        return STAGE_1 if proven else ()
 
     def job(self, name: str, networks: Any, materials: Materials) -> Job:
         """See the base class. The scenes are gone through once, for all the networks."""
