@@ -331,3 +331,14 @@ def test_a_small_turned_tensor_is_still_a_tensor(frames, count):
     small = [(turn(each.points[np.argsort(-each.points[:, 3])[:count]]), each.stamp) for each in frames[:60]]
     assert not any(errors(small, "tensor"))
     assert model_for(points.astype(np.float32) for points, _ in small) == "vayyar"
+
+
+@pytest.mark.parametrize(("radar", "seeds"), [("tensor", [1, 2, 14]), ("tensor", [1, 2, 16]), ("points", [2, 2, 15])])
+def test_flickering_furniture_is_neither_a_walker_nor_a_moving_radar(radar, seeds):
+    pytest.importorskip("torch")
+    from radar_mesh_ros.core.body.model import load_body
+    from radar_mesh_ros.lab.simulation.staging import Stage
+    from radar_mesh_ros.lab.simulation.suites import empty_scene
+
+    room = empty_scene(Stage(radar, load_body()), np.random.default_rng([0, *seeds]))
+    assert not any(errors([(frame.points, frame.stamp) for frame in room.frames()], radar, room.mount))

@@ -42,7 +42,7 @@ def someone(xy, facing=1, stride=0.0):
     for side, sign in (("left", 1), ("right", -1)):
         joints[[JOINT[f"{side}_hip"], JOINT[f"{side}_shoulder"]], 1] += 0.2 * sign * facing
         joints[JOINT[f"{side}_ankle"], 0] += sign * stride / 2
-    return SimpleNamespace(joints=MOUNT.to_sensor(joints))
+    return SimpleNamespace(joints=MOUNT.to_sensor(joints), joint_radius=np.full(22, 0.05))
 
 
 @settings(max_examples=20)
@@ -106,6 +106,7 @@ def test_limbs_are_compared_whatever_their_offset():
     limbs[:, 0, 2] += 0.1
     figures = score_clip(lambda _: people, walk(limbs=limbs), MOUNT).figures()
     assert figures["centred_limb_error_mm"] == pytest.approx((90 + 9 * 10) / 10)
+    assert figures["centred_radius_coverage"] == 0.9
     assert (figures["mean_pose_error_mm"], "wrong" in figures) == (0, False)
 
 

@@ -87,6 +87,8 @@ def test_a_moving_base_takes_its_pose_from_tf_and_is_blind_without(rig, scene, f
             truth = scene.mount.to_floor(scene.labels.joints[0, min(index, 49), 0])
             assert np.linalg.norm(pelvis - truth) < 0.3
     assert received[0].state == State.HELD
+    rig.wait(lambda: stamp_of(poses[-1]) == pytest.approx(stamp))
+    rig.pause(0.3)  # for the floor's transform of the same frame
     assert (poses[-1].header.frame_id, poses[-1].pose.position.x) == (
         "odom",
         pytest.approx(pose[0, 3], abs=1e-4),

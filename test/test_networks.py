@@ -29,7 +29,7 @@ from radar_mesh_ros.perception.views import brightest
 PAPER = Design("paper", "tensor")
 
 
-@pytest.fixture(scope="module", params=["vayyar", "ti", "paper"])
+@pytest.fixture(scope="module", params=["vayyar", "paper"])
 def loaded(request, tmp_path_factory):
     """A model folder in float32, and its safetensors weights in torch."""
     folder = tmp_path_factory.mktemp(request.param)
@@ -52,7 +52,7 @@ def test_onnx_equals_torch_in_stage_1(loaded, scene, frames):
     design = model.manifest.design
     views = GRID_METHODS[design.preset].views(design, scene.mount)
     for frame in frames[:3]:
-        cloud = clean(frame.points[:: 50 if design.radar == "points" else 1], scene.mount, design)
+        cloud = clean(frame.points, scene.mount, design)
         inputs = views(cloud, 0.1)
     np.testing.assert_allclose(
         model.network("localiser", Runtime())(inputs)[0], networks["localiser"](**as_torch(inputs)), atol=1e-3

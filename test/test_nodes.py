@@ -145,7 +145,9 @@ def test_under_overload_the_newest_frame_wins(rig, scene, frames):
     (person,) = people_from_message(rig.meshes[-1])
     assert np.linalg.norm(person.joints[0] - scene.labels.joints[0, 69, 0]) < 0.3
     assert len(rig.meshes) < 50
-    assert rig.status("reflection_extractor", None)["dropped_overload"] >= 71 - len(rig.meshes) - 10
+    # A report from before the last frames may still be on its way.
+    counts = (rig.status("reflection_extractor", None)["dropped_overload"] for _ in range(5))
+    assert any(count >= 71 - len(rig.meshes) - 10 for count in counts)
 
 
 def test_a_flood_of_frames_ends_on_the_last(rig, frames):
@@ -434,9 +436,9 @@ def test_a_wrong_mounting_is_reported_with_its_estimate(rig, tmp_path):
     walk = scenario("wander").record("points", Mount(1.5, 0.3)).scene
     write_bag(tmp_path / "bag", walk.frames(), None)
     rig.run("--bag", tmp_path / "bag", "--mount-height", 1.5, "--rate", 15, "--loop")
-    assert rig.status("reflection_extractor", None, "mount_pitch")["estimated_pitch"] == pytest.approx(
-        0.3, abs=0.12
-    )
+    # The first warning comes after a few strides, and its estimate is refined from then on.
+    reports = (rig.status("reflection_extractor", None, "mount_pitch") for _ in range(15))
+    assert any(each["estimated_pitch"] == pytest.approx(0.3, abs=0.12) for each in reports)
 
 
 def test_a_fall_is_announced_once_with_the_id_and_the_place(rig, pipeline, frames):

@@ -71,3 +71,13 @@ def test_other_ways_down_are_no_falls(script, posture, seed):
         assert not watch.fallen
     watch.lose()
     assert (watch.fallen, watch.posture) == (False, posture)
+
+
+@pytest.mark.parametrize(("pelvis", "posture"), [(0.68, Posture.LYING), (0.9, Posture.STANDING)])
+def test_a_flat_trunk_over_hanging_legs_is_in_bed_or_stooping_by_its_height(pelvis, posture):
+    joints = np.tile([3.0, 0, pelvis], (22, 1))
+    joints[12] += (0.5, 0, 0.05)
+    joints[[4, 5], 2] -= 0.38
+    watch = PostureWatch()
+    watch.see(MOUNT.to_sensor(joints), MOUNT, 0.0)
+    assert watch.posture == posture

@@ -14,6 +14,8 @@ _UPRIGHT_PELVIS, _UPRIGHT_THIGH = 0.65, 0.3
 """Somebody stands if their pelvis is so high, and so far above their knees [m]."""
 _LEVEL_TRUNK = 0.68
 """The sine of the slope under which a trunk is lying, unless it is on all fours."""
+_FLAT_TRUNK, _BED = 0.35, (0.52, 0.76)
+"""Under this sine of its slope, a trunk whose pelvis is between these heights [m] is on a bed."""
 _FLAT = 0.35
 """A lower pelvis is not on all fours [m]."""
 _HYSTERESIS = 0.03
@@ -86,6 +88,9 @@ class PostureWatch:
         """From the pelvis's height over the floor and the knees [m], and the sine of the trunk's slope."""
         bias = _HYSTERESIS if self.posture == Posture.STANDING else -_HYSTERESIS
         thighs_upright = thigh + bias > _UPRIGHT_THIGH
+        # Legs show least, so a flat trunk at a bed's height is believed over them.
+        if slope < _FLAT_TRUNK and _BED[0] < pelvis < _BED[1]:
+            return Posture.LYING
         if thighs_upright and pelvis + bias > _UPRIGHT_PELVIS:
             return Posture.STANDING
         on_all_fours = thighs_upright and pelvis > _FLAT

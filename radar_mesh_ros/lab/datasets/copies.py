@@ -13,6 +13,11 @@ from ...io.recordings.scenes import Labels, Scene
 _EXCERPT_FRAMES = 128
 _LEVEL = 0.5
 """A radar that is pitched by less than this counts as level [rad]."""
+_COMPANY_GAP = (0.7, 3.0)
+"""Between two people's mean places [m]."""
+_ELBOW_ROOM = 0.6
+"""[m]."""
+_PLACES_TRIED = 10
 
 
 def _restaging(scene: Scene, spot: Floats, rng: np.random.Generator) -> tuple[Mount, Floats, float]:
@@ -58,6 +63,49 @@ def moved(scene: Scene, frames: range, rng: np.random.Generator) -> Scene:
         clouds.append(points)
     stamps = np.abs(scene.stamps[list(order)] - scene.stamps[order[0]]) / pace
     return Scene.of(stamps, clouds, mount, Labels(move(joints), scene.labels.joint_weights), scene.tags)
+
+
+def _placed_beside(paths: Floats, rng: np.random.Generator) -> tuple[Floats, Floats] | None:
+    """A (3, 3) turn about the radar and a (3,) shift [m] that keep a second path clear of the first.
+
+    The paths are (2, frame, 3) [m, floor frame]. The second keeps its aspect, and so its Doppler.
+    """
+    first, second = paths[..., 0].mean(1) + 1j * paths[..., 1].mean(1)
+    for _ in range(_PLACES_TRIED):
+        target = first + np.exp(rng.uniform(*np.log(_COMPANY_GAP)) + 1j * rng.uniform(0, 2 * np.pi))
+        turn, outward = yaw(np.angle(target) - np.angle(second)), target * (1 - abs(second) / abs(target))
+        shift = np.array([outward.real, outward.imag, 0])
+        gaps = np.linalg.norm((paths[1] @ turn.T + shift - paths[0])[:, :2], axis=1)
+        if target.real > 0.5 + 0.5 * abs(target.imag) and np.mean(gaps < _ELBOW_ROOM) < 0.05:
+            return turn, shift
+    return None
+
+
+def with_company(scene: Scene, frames: range, other: Scene, rng: np.random.Generator) -> Scene | None:
+    """Some frames of one person, with another scene's person before the same radar; None if none fits.
+
+    Real recordings nearly all have one person, and would teach that every second one is a ghost.
+    """
+    span, mount = frames[-1] - frames[0], scene.mount
+    if not (len(scene.labels.joints) == len(other.labels.joints) == 1 and other.mount == mount):
+        return None
+    if len(other) <= span:
+        return None
+    theirs = np.array(frames) - frames[0] + rng.integers(len(other) - span)
+    joints = mount.to_floor(np.array([scene.labels.joints[0, frames], other.labels.joints[0, theirs]]))
+    if not (placing := _placed_beside(joints[:, :, 0], rng)):
+        return None
+    (turn, shift), kept, gain = placing, rng.uniform(0.35, 1.6), rng.uniform(0.6, 1.2)
+    joints[1] = joints[1] @ turn.T + shift
+    clouds = []
+    for own, their in zip(frames, theirs, strict=True):
+        points = other.frame_points(their)
+        points = points[(points[:, 0] > 0) & (rng.random(len(points)) < kept)]
+        points[:, :3] = mount.to_sensor(mount.to_floor(points[:, :3]) @ turn.T + shift)
+        points[:, 3] *= gain
+        clouds.append(np.vstack([scene.frame_points(own), points]))
+    labels = Labels(mount.to_sensor(joints), scene.labels.joint_weights)
+    return Scene.of(scene.stamps[frames], clouds, mount, labels, scene.tags)
 
 
 def moved_copies(scene: Scene, copies: float, rng: np.random.Generator) -> Iterator[Scene]:

@@ -95,12 +95,13 @@ def _count_gait(tally: ClipTally, joints: Floats, velocity: Floats) -> None:
         tally.series["swing"].append((joints[JOINT["left_ankle"]] - joints[JOINT["right_ankle"]])[:2] @ way)
 
 
-def _count_limbs(tally: ClipTally, limbs: Floats, bodies: Floats) -> None:
-    """Count the first of (person, 22, 3) bodies against (10, 3) true limbs, each less its own mean."""
-    if len(bodies):
-        true, reported = (each - each.mean(0) for each in (limbs, bodies[0, CLIP_LIMBS]))
-        tally.series["centred_limb_error_mm"].append(1000 * np.linalg.norm(reported - true, axis=1).mean())
-        tally.series["true_limbs"].append(true)
+def _count_limbs(tally: ClipTally, limbs: Floats, joints: Floats, radii: Floats) -> None:
+    """Count (22, 3) joints with (22,) radii [m] against (10, 3) true limbs, each less its own mean."""
+    true, reported = (each - each.mean(0) for each in (limbs, joints[CLIP_LIMBS]))
+    errors = np.linalg.norm(reported - true, axis=1)
+    tally.series["centred_limb_error_mm"].append(1000 * errors.mean())
+    tally.series["centred_radius_coverage"].append((errors < radii[CLIP_LIMBS]).mean())
+    tally.series["true_limbs"].append(true)
 
 
 def score_clip(reporter: Reporter, clip: Clip, mount: Mount, people: int | None = None) -> ClipTally:
@@ -117,8 +118,8 @@ def score_clip(reporter: Reporter, clip: Clip, mount: Mount, people: int | None 
     tally = ClipTally(refusal=next((str(each) for each in reports if isinstance(each, FrameError)), ""))
     for index in np.flatnonzero(counted).tolist():
         refused = isinstance(reports[index], FrameError)
-        joints = [person.joints for person in people_in(reports[index])]
-        bodies = mount.to_floor(np.reshape(joints, (-1, JOINTS, 3)))
+        reported = people_in(reports[index])
+        bodies = mount.to_floor(np.reshape([person.joints for person in reported], (-1, JOINTS, 3)))
         if clip.path is not None:
             found = _count_path(tally, clip.path[index], bodies, classic[index])
             if found is not None and velocities is not None:
@@ -128,8 +129,8 @@ def score_clip(reporter: Reporter, clip: Clip, mount: Mount, people: int | None 
         elif people is not None:
             tally.series["wrong"].append(refused or len(bodies) != people)
             tally.series["classic_wrong"].append(len(classic[index]) != people)
-        if clip.limbs is not None:
-            _count_limbs(tally, clip.limbs[index], bodies)
+        if clip.limbs is not None and reported:
+            _count_limbs(tally, clip.limbs[index], bodies[0], reported[0].joint_radius)
         for name, value in (
             ("refused", refused),
             ("people", len(bodies)),

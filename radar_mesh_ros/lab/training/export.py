@@ -21,6 +21,8 @@ from .task import Corpus
 
 UNSEEN = "validate-unseen"
 _CALIBRATION_SCENES = 100
+_SPARED = ((), ("localiser.onnx",))
+"""What stays in float32, in each try. One borderline detection can become a person who is held for good."""
 
 
 def _limits(manifest: Manifest) -> list[str]:
@@ -53,20 +55,23 @@ def as_good(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
 
 
 def _fastest_that_holds(run: Run, exact: Path, int8: bool) -> tuple[Path, list[list[Tally]]]:
-    """The model or its quantised copy, and its validation."""
-    tallies, quantised = _validate(run, exact), exact.with_name("int8")
+    """The model or a quantised copy, and its validation."""
+    tallies = _validate(run, exact)
     if not (int8 and run.method.quantised and tallies):
         return exact, tallies
     training, rng = Corpus([dataset.scenes("train") for dataset in run.datasets]), np.random.default_rng(0)
     entries = [
         training.draw(rng) for _ in range(min(_CALIBRATION_SCENES, run.frames // CALIBRATION_FRAMES + 1))
     ]
-    scenes = parallel_map(lambda entry: entry.load(), entries)
-    quantise(exact, quantised, scenes, run.plan.body_model)
-    others = _validate(run, quantised)
-    pairs = zip(chain(*others), chain(*tallies), strict=True)
-    holds = all(as_good(ours.figures(), theirs.figures()) for ours, theirs in pairs)
-    return (quantised, others) if holds else (exact, tallies)
+    scenes = list(parallel_map(lambda entry: entry.load(), entries))
+    for number, spared in enumerate(_SPARED):
+        quantised = exact.with_name(f"int8-{number}")
+        quantise(exact, quantised, scenes, run.plan.body_model, spared)
+        others = _validate(run, quantised)
+        pairs = zip(chain(*others), chain(*tallies), strict=True)
+        if all(as_good(ours.figures(), theirs.figures()) for ours, theirs in pairs):
+            return quantised, others
+    return exact, tallies
 
 
 def _radius_scale(validation: list[list[Tally]], present: float) -> float:

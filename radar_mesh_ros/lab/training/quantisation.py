@@ -5,7 +5,7 @@ import itertools
 import logging
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -51,8 +51,10 @@ class _TappedModel(Model):
         return _Tapped(self.read(f"{name}.onnx"), self.inputs[f"{name}.onnx"])
 
 
-def quantise(source: Path, folder: Path, scenes: Iterable[Scene], body_model: str) -> None:
-    """Copy a model to a new folder, with ranges that fit what its networks meet in some scenes."""
+def quantise(
+    source: Path, folder: Path, scenes: Iterable[Scene], body_model: str, spared: Container[str] = ()
+) -> None:
+    """Copy a model to a new folder, with ranges that fit some scenes. The `spared` files stay as they are."""
     model, sums = _TappedModel(source), {}
     extractor, recoverer = Extractor(model), Recoverer(model, body_model)
     for scene in scenes:
@@ -64,7 +66,11 @@ def quantise(source: Path, folder: Path, scenes: Iterable[Scene], body_model: st
     logging.disable(logging.WARNING)  # It advises, on the root logger, steps that make no difference here.
     try:
         for file, inputs in model.inputs.items():
-            if inputs and any(node.op_type == "Conv" for node in onnx.load(source / file).graph.node):
+            if (
+                inputs
+                and file not in spared
+                and any(node.op_type == "Conv" for node in onnx.load(source / file).graph.node)
+            ):
                 reader: Any = SimpleNamespace(get_next=partial(next, iter(inputs), None))
                 quantize_static(
                     source / file,

@@ -26,6 +26,8 @@ _RIGID = 0.75
 """Share of an object's points whose Doppler must be a fixed reflector's. A walker's limbs spoil that."""
 _AGREEING = 0.6
 """Share of the objects whose Doppler the radar's velocity must explain."""
+_BETTER = 1.5
+"""It must explain so many times as many points as rest does, or it only fits the Doppler's noise."""
 _FAR = 15.0
 """Reflectors beyond this are left out, to bound the work [m]."""
 _GUESSES = 24
@@ -99,6 +101,8 @@ def own_velocity(points: Floats) -> Floats | None:
     best = rigid.sum(1).argmax()
     fixed = leaders[rigid[best]]
     if len(fixed) < max(_OBJECTS, _AGREEING * len(leaders)):
+        return None
+    if explained[best].sum() < _BETTER * np.count_nonzero(np.abs(closing) < _TOLERANCE[0]):
         return None
     if np.arctan2(rays[fixed, 1], rays[fixed, 0]).std() < _FAN:
         return None

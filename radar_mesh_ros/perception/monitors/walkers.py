@@ -45,6 +45,8 @@ _STRAIGHT = 0.7
 """Least ratio of the way made good to the way gone."""
 _WALK = 1.1
 """Someone who exercises in place does not get this far [m]."""
+_VACATED, _LEFT_BEHIND = 0.6, 0.15
+"""So near to either end of a walk [m], the other end's glimpse has at most this share of the points."""
 _PARKED = 0.45
 """[m]."""
 _TURN = 2.0
@@ -80,6 +82,12 @@ class _Cluster:
     members: Floats
     """(64,) 1 for the cluster's points, else 0."""
 
+    def is_gone_in(self, other: "_Cluster") -> bool:
+        """Whether its place is nearly empty in another glimpse. Between fixed objects, a trail only hops."""
+        offsets = np.array([self.points[:, :3], other.points[:, :3]]) - np.float32(self.centre)
+        own, others = np.count_nonzero(np.einsum("gpi,gpi->gp", offsets, offsets) < _VACATED**2, 1).tolist()
+        return bool(others <= _LEFT_BEHIND * own)
+
 
 class _Trail:
     """Clusters that each lie within a stride of the last."""
@@ -111,7 +119,8 @@ class _Trail:
         for start in range(len(clusters) - 2, -1, -1):
             way += math.dist(clusters[start].centre, clusters[start + 1].centre)
             made_good = math.dist(clusters[start].centre, last.centre)
-            if len(clusters) - start > _FEWEST_STRIDES and made_good > max(_WALK, _STRAIGHT * way):
+            far = len(clusters) - start > _FEWEST_STRIDES and made_good > max(_WALK, _STRAIGHT * way)
+            if far and clusters[start].is_gone_in(last) and last.is_gone_in(clusters[start]):
                 self._walked = last.time
                 break
         if last.time - self._walked > _TURN:

@@ -19,7 +19,7 @@ from ...simulation.recipes import preload
 from .examples import Arrays, examples_of, joined
 from .variation import varied, with_owners
 
-_CELLS_SHARE = {"simulated": 1.0, "skeleton": 0.3, "path": 1.0}
+_CELLS_SHARE = {"simulated": 1.0, "skeleton": 0.6, "path": 1.0}
 """By kind of labels, the share of scenes that the localiser's examples are made of too."""
 _REAL_TO_SIMULATED = {"skeleton": 0.3, "path": 0.12}
 """Varied excerpts of each real dataset, for each simulated scene."""
@@ -93,9 +93,14 @@ def _by_action(entries: Sequence[Entry]) -> list[list[Scene]]:
 
 
 def _varied_excerpt(groups: list[list[Scene]], _: int, rng: np.random.Generator) -> Scene:
-    group = groups[rng.integers(len(groups))]
-    odds = np.array([len(scene) for scene in group])
-    return varied(group[rng.choice(len(group), p=odds / odds.sum())], rng)
+    def drawn(scenes: list[Scene]) -> Scene:
+        odds = np.array([len(scene) for scene in scenes])
+        return scenes[rng.choice(len(scenes), p=odds / odds.sum())]
+
+    scene = drawn(groups[rng.integers(len(groups))])
+    return varied(
+        scene, drawn([each for group in groups for each in group if each.mount == scene.mount]), rng
+    )
 
 
 def _as_it_is(entries: Sequence[Entry], number: int, _: np.random.Generator) -> Scene:

@@ -15,7 +15,7 @@ from .corpus import Table
 from .localiser import CellLocaliser, PointSegmenter
 
 BLOCK_BATCHES = 32
-_WEIGHTS = {"simulated": 0.66, "skeleton": 0.08, "path": 0.26}
+_WEIGHTS = {"simulated": 0.6, "skeleton": 0.14, "path": 0.26}
 """How often the localiser draws from a dataset of each kind."""
 _GROUPS = 5
 """On a CPU, a batch is run as so many groups of frames with about as many cells."""

@@ -7,7 +7,7 @@ import numpy as np
 from ....core.arrays import Floats
 from ....core.body.skeleton import JOINT
 from ....io.recordings.scenes import Scene
-from ...datasets.copies import moved
+from ...datasets.copies import moved, with_company
 from ...simulation.firmware.clutter import draw_detours, fixed_reflectors, ghost
 from ...simulation.firmware.geometry import NOBODY, Hits, Trajectory, lengths
 from ...simulation.firmware.recording import as_points
@@ -23,6 +23,7 @@ _PATH_RADIUS = 0.7
 """The same along the floor, where only a path is known [m]."""
 _SLOWEST_RATE = 7.0
 """[Hz]."""
+_COMPANY_SHARE = 0.5
 _DRIVES_TRIED = 6
 _PACE_SPREAD, _PACE_SECONDS = 0.4, 0.8
 """Of the pace's logarithm, and how often it is drawn anew."""
@@ -95,11 +96,17 @@ def _degraded(hits: Hits, rng: np.random.Generator) -> Hits:
     return hits
 
 
-def varied(scene: Scene, rng: np.random.Generator) -> Scene:
-    """An excerpt of a real scene, with `owners`: moved, resized, retimed, thinned and cluttered."""
+def varied(scene: Scene, other: Scene, rng: np.random.Generator) -> Scene:
+    """An excerpt of a real scene, with `owners`: moved, resized, retimed, thinned and cluttered.
+
+    It may get the person of an `other` scene for company.
+    """
     if scene.placements is not None or len(scene) < 2:
         return with_owners(scene)
-    scene = moved(scene, _excerpt(scene, rng), rng)
+    excerpt = _excerpt(scene, rng)
+    if rng.random() < _COMPANY_SHARE and (pair := with_company(scene, excerpt, other, rng)):
+        scene, excerpt = pair, range(len(pair))
+    scene = moved(scene, excerpt, rng)
     if scene.tags["kind"] != "path" and rng.random() < 0.7:
         scene = _at_a_wandering_pace(scene, rng)
     scene = with_owners(scene)
