@@ -333,7 +333,9 @@ def test_a_small_turned_tensor_is_still_a_tensor(frames, count):
     assert model_for(points.astype(np.float32) for points, _ in small) == "vayyar"
 
 
-@pytest.mark.parametrize(("radar", "seeds"), [("tensor", [1, 2, 14]), ("tensor", [1, 2, 16]), ("points", [2, 2, 15])])
+@pytest.mark.parametrize(
+    ("radar", "seeds"), [("tensor", [1, 2, 14]), ("tensor", [1, 2, 16]), ("points", [2, 2, 15])]
+)
 def test_flickering_furniture_is_neither_a_walker_nor_a_moving_radar(radar, seeds):
     pytest.importorskip("torch")
     from radar_mesh_ros.core.body.model import load_body
@@ -342,3 +344,10 @@ def test_flickering_furniture_is_neither_a_walker_nor_a_moving_radar(radar, seed
 
     room = empty_scene(Stage(radar, load_body()), np.random.default_rng([0, *seeds]))
     assert not any(errors([(frame.points, frame.stamp) for frame in room.frames()], radar, room.mount))
+
+
+@pytest.mark.parametrize("seed", range(7))
+def test_a_robot_arm_in_an_empty_room_is_no_walker_whom_the_mounting_hides(seed):
+    mount = Mount(1.3, 0.1)
+    room = scenario("arm", seed).record("points", mount, seed=1).scene
+    assert not any(errors([(frame.points, frame.stamp) for frame in room.frames()], mount=mount))

@@ -1,4 +1,4 @@
-"""`ti` on other people's real radars, beside the classic tracker; and on stored scenes that once lost people."""
+"""`ti` on real radars beside the classic tracker, and on stored scenes in which people are easily lost."""
 
 import json
 
@@ -7,6 +7,7 @@ import pytest
 
 from radar_mesh_ros import Pipeline
 from radar_mesh_ros.cli.main import main
+from radar_mesh_ros.core.body.person import Posture
 from radar_mesh_ros.io.recordings.clips import load_clip
 
 CLIPS_PER_GROUP = 3
@@ -64,3 +65,25 @@ def test_an_arm_whose_links_are_declared_is_nobody(cases):
         shares.append(np.mean([bool(people) for people in played(path, capsules)]))
     assert len(shares) == 3
     assert np.mean(shares) < 0.02
+
+
+def test_a_real_person_who_gets_down_on_the_floor_is_sitting_or_lying_there(data):
+    for name in ("ori", "top"):
+        frames = played(data / "clips" / "bristol" / f"down_Jun-09_{name}.npz")
+        upright, down = (
+            np.array([people[0].posture for people in part]) for part in (frames[30:640], frames[700:])
+        )
+        assert np.mean(upright == Posture.STANDING) > 0.95
+        assert np.isin(down, [Posture.SITTING, Posture.LYING]).mean() > 0.9
+
+
+def test_nobody_falls_while_really_walking_or_exercising(data):
+    for path in sorted((data / "clips" / "radhar").glob("*.npz"))[::8]:
+        assert not any(person.fallen for people in played(path) for person in people), path.name
+
+
+def test_a_real_kerb_is_nobody(data):
+    frames = played(data / "clips" / "imaging" / "sot.npz")
+    assert {len(people) for people in frames[10:]} == {1}
+    assert len({people[0].id for people in frames[10:]}) == 1
+    assert frames[-1][0].joints[0, 0] - frames[10][0].joints[0, 0] > 5

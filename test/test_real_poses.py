@@ -1,11 +1,12 @@
-"""Real MARS points of a stranger, as a rolled, distant or moving radar would have had them."""
+"""Real MARS points of a stranger, as a rolled, distant or moving radar would have had them, and in company."""
 
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
 
 from radar_mesh_ros import Pipeline
+from radar_mesh_ros.core.body.rotations import yaw
 from radar_mesh_ros.core.body.skeleton import LIMB_JOINTS
 from radar_mesh_ros.core.pose import Mount, Pose
 from radar_mesh_ros.io.recordings.mars import read_subject
@@ -82,3 +83,18 @@ def test_a_moving_base_among_fixed_reflectors(takes, level_error):
     print(f"moving: {1000 * error:.0f} mm beside {1000 * level_error:.0f} at rest, {right:.1%} right")
     assert error < 1.35 * level_error
     assert right >= 0.95
+
+
+@pytest.mark.parametrize(("turn", "further"), [(0.55, 0), (0.3, 0.8), (-0.5, 1.5)])
+def test_two_real_people_laid_over_each_other_are_both_found(takes, turn, further):
+    right = []
+    for first, second in pairwise(takes):
+        pipeline = Pipeline("ti", first.mount.height)
+        for index in range(60):
+            other = second.frame_points(index)
+            other = other[other[:, 0] > 0]
+            other[:, :3] = (other[:, :3] + np.float32([further, 0, 0])) @ yaw(turn).T
+            people = pipeline.step(np.vstack([first.frame_points(index), other]), index / 10)
+            right += [len(people) == 2] * (index >= SETTLING_FRAMES)
+    print(f"two people: {np.mean(right):.1%} right")
+    assert np.mean(right) >= 0.9

@@ -1,7 +1,5 @@
 """The sparse radar's method: its inputs, its labels, and learning from unlabelled recordings."""
 
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,13 +7,16 @@ from hypothesis import strategies as st
 
 from radar_mesh_ros import Pipeline
 from radar_mesh_ros.cli.main import main
-from radar_mesh_ros.core.body.skeleton import JOINT
+from radar_mesh_ros.core.body.skeleton import JOINT, MIRRORED, mirror_pose
 from radar_mesh_ros.core.pose import Mount, Pose
 from radar_mesh_ros.io.recordings.scenes import load_scene, save_scene
 from radar_mesh_ros.lab.datasets.hindsight import hindsight_paths
 from radar_mesh_ros.lab.methods.sparse.cues import gait, headings
 from radar_mesh_ros.lab.simulation.scenarios import scenario
 from radar_mesh_ros.perception.detection import Sweep
+from radar_mesh_ros.perception.model import Model
+from radar_mesh_ros.perception.outputs import Estimate
+from radar_mesh_ros.perception.runtime import Runtime
 from radar_mesh_ros.perception.sparse.cells import MOST_CELLS, STATISTICS, CellMemory
 from radar_mesh_ros.perception.sparse.points import FAMILIARITY, MOVING, VELOCITY, PointMemory
 
@@ -146,53 +147,56 @@ def test_stepping_frame_by_frame_remembers_what_training_does():
     assert torch.allclose(state[:, : network.gru.hidden_size], remembered[0][:, -1], atol=1e-5)
 
 
-def test_adapt_teaches_ti_that_a_moving_thing_in_the_room_is_nobody(walk, tmp_path):
+def test_the_shipped_onnx_localiser_equals_its_weights(walk):
+    torch = pytest.importorskip("torch")
+    from radar_mesh_ros.lab.methods.assembly import load_networks
+
+    model, points, cells = Model("ti"), PointMemory(), CellMemory()
+    for cloud in clouds(walk)[:30]:
+        sweep = Sweep(cloud, Pose(MOUNT), 0.1, STILL)
+        cells.add(points.read(sweep).table, sweep)
+    inputs = cells.inputs(sweep)
+    with torch.no_grad():
+        expected = load_networks(model)["localiser"](*(torch.tensor(each)[None] for each in inputs.values()))
+    np.testing.assert_allclose(model.network("localiser", Runtime())(inputs)[0], expected[0], atol=1e-3)
+
+
+def test_a_mirrored_track_gives_the_mirrored_body():
+    network, rng = Model("ti").network("recovery", Runtime()), np.random.default_rng(0)
+    state = np.zeros((2, network.input_shape("state")[1]), np.float32)
+    flip = np.array([1, -1, 1])
+    for elapsed in (0, 0.1, 0.1, 0.1, 0.1):
+        points = rng.normal([0, 0.1, 1, 0.6, 0.8, 0, 1, 1], [0.1, 0.2, 0.4, 0.1, 0.05, 0.05, 0, 0], (64, 8))
+        context = np.array([2, 0.7, 0, 1.2, elapsed, 0, 0])
+        inputs = {
+            "context": np.float32([context, context * [1, -1, -1, 1, 1, 1, -1]]),
+            "points": np.float32([points, points * [1, -1, 1, 1, 1, 1, 1, 1]]),
+        }
+        bodies, state = network(inputs | {"state": state})
+    body, image = map(Estimate.unpack, bodies)
+    assert abs(body.pelvis[1]) > 0.5
+    np.testing.assert_allclose(body.pelvis, image.pelvis * flip, atol=0.005)
+    np.testing.assert_allclose(body.rel_rotmats, mirror_pose(image.rel_rotmats), atol=0.05)
+    np.testing.assert_allclose(body.log_radius, image.log_radius[MIRRORED], atol=0.02)
+
+
+def test_adapt_teaches_ti_that_a_machine_in_the_room_is_nobody(walk, tmp_path):
     pytest.importorskip("torch")
 
-    def mobile(seed):
-        """Something that hangs under the ceiling and sways, which ti takes for a person."""
-        rng = np.random.default_rng(seed)
-        swaying = scenario("exercise", 2).record("points", MOUNT, seed=seed).scene
-        own = swaying.labels.owners == 0
-        points = swaying.points[own] + np.float32([2.5, 2, 0.9, 0, 0])
-        points[:, 4] = rng.permutation(points[:, 4])
-        return type(swaying)(
-            swaying.stamps,
-            points,
-            np.flatnonzero(own).searchsorted(swaying.offsets),
-            MOUNT,
-            type(swaying.labels)(swaying.labels.joints),
-            swaying.tags,
+    def counts(model, name, seed):
+        pipeline, scene = (
+            Pipeline(model, MOUNT.height, MOUNT.pitch),
+            scenario(name, seed).record("points", MOUNT).scene,
         )
-
-    def counts(model, scene):
-        pipeline = Pipeline(model, MOUNT.height, MOUNT.pitch)
         return np.array([len(pipeline.step(frame.points, frame.stamp)) for frame in scene.frames()])
 
-    save_scene(walk, tmp_path / "walk.npz")
-    save_scene(mobile(0), tmp_path / "room.npz")
-    model = tmp_path / "mine"
-    assert (
-        main(
-            [
-                "adapt",
-                str(tmp_path / "walk.npz"),
-                "--empty",
-                str(tmp_path / "room.npz"),
-                "-o",
-                str(model),
-                "--steps",
-                "60",
-                "--device",
-                "cpu",
-            ]
-        )
-        == 0
-    )
-    assert (counts("ti", mobile(1)) > 0).mean() > 0.5
-    assert (counts(model, mobile(1)) > 0).mean() < 0.1
-    assert (counts(model, scenario("wander", 2).record("points", MOUNT).scene)[:200] == 1).mean() > 0.9
-    assert (
-        json.loads((model / "manifest.json").read_text())["training_data"][0]["dataset"]
-        == "unlabelled recordings"
-    )
+    walked, room, model = (tmp_path / name for name in ("walk.npz", "room.npz", "mine"))
+    save_scene(walk, walked)
+    save_scene(scenario("arm", 0).record("points", MOUNT).scene, room)
+    options = ["--empty", str(room), "-o", str(model), "--steps", "100", "--device", "cpu"]
+    assert main(["adapt", str(walked), *options]) == 0
+    before, after = (np.mean([counts(each, "arm", seed) > 0 for seed in (1, 3, 4)]) for each in ("ti", model))
+    assert before > 0.5
+    assert after < 0.1
+    assert (counts(model, "fall", 2)[15:] == 1).mean() > 0.9
+    assert Model(model).manifest.training_data[0]["dataset"] == "unlabelled recordings"

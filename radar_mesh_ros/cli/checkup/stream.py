@@ -105,7 +105,7 @@ class _Trial:
     def _mounting_findings(self, declared: Mount) -> Findings:
         estimate = self._calibrator.estimate(declared) if stays_put(self._poses) else None
         rise = RADARS[self._pipeline.model.manifest.design.radar].rise
-        doubt = judge(estimate, declared, bool(self._occupied), rise)[0] if estimate else ""
+        doubt = judge(estimate, declared, not self._occupied, rise)[0] if estimate else ""
         if self._suspicion or doubt:
             yield "PROBLEM", self._suspicion or doubt
         elif estimate:

@@ -3,6 +3,8 @@
 import math
 from collections import deque
 
+import numpy as np
+
 from ...core.arrays import Floats
 from ...core.errors import UnsuitableInputError
 from ...core.pose import Mount
@@ -32,6 +34,8 @@ _FLAGRANT_FLOOR = 1.05
 """A floor this far out takes half as long to be sure of [m]."""
 _HIDING_FLOOR = 0.45
 """A floor this far out is taken to be why the model has found nobody [m]."""
+_MACHINE_REACH = 1.6
+"""What swings to and fro stays in a box of this diagonal [m]."""
 _GROSS_TILT = math.radians(22)
 """And two standard deviations more."""
 _GROSS_SECONDS, _INVERTED_SECONDS = 8.0, 15.0
@@ -66,13 +70,13 @@ def describe(estimate: MountingEstimate) -> str:
     return ", ".join(parts)
 
 
-def judge(estimate: MountingEstimate, declared: Mount, anyone_found: bool, rise: float) -> tuple[str, bool]:
+def judge(estimate: MountingEstimate, declared: Mount, missed: bool, rise: float) -> tuple[str, bool]:
     """What is wrong with a declared mounting, or nothing; and whether bodies are then worthless.
 
     Args:
         estimate: From walkers, with the declared mounting as its prior.
         declared: What the user or the pose says.
-        anyone_found: Whether the model has found anybody under the declared mounting.
+        missed: Whether the model has found nobody under the declared mounting, though somebody was there.
         rise: As `RadarKind.rise`.
     """
     x, y, lift = declared.to_floor(estimate.floor).tolist()
@@ -87,7 +91,7 @@ def judge(estimate: MountingEstimate, declared: Mount, anyone_found: bool, rise:
     lift_score = abs(lift) / math.hypot(estimate.floor_error, _RISE_ERROR * risen)
     toppled = any(tilt > _GROSS_TILT + 2 * error for tilt, error in tilts)
     lift = min(lift, lift + risen, key=abs)
-    gross = toppled or _is_grossly_off(lift, estimate, anyone_found)
+    gross = toppled or _is_grossly_off(lift, estimate, missed)
     if up < 0 and not toppled:
         finding = "Walkers are upside down"
         gross = estimate.seconds >= _INVERTED_SECONDS or abs(lift) > _GROSS_FLOOR
@@ -100,15 +104,15 @@ def judge(estimate: MountingEstimate, declared: Mount, anyone_found: bool, rise:
     text = f"{finding}, so the mounting seems wrong. They suggest {describe(estimate)}"
     if not estimate.way_up_is_known and abs(estimate.inverted_height - declared.height) < _SAME_HEIGHT:
         text += ", or a radar that is upside down"
-    sure = estimate.seconds >= _GROSS_SECONDS / (2 if abs(lift) > _FLAGRANT_FLOOR else 1) or not anyone_found
+    sure = estimate.seconds >= _GROSS_SECONDS / (2 if abs(lift) > _FLAGRANT_FLOOR else 1) or missed
     return f"{text}. `radar-mesh calibrate` measures it.", gross and sure
 
 
-def _is_grossly_off(lift: float, estimate: MountingEstimate, anyone_found: bool) -> bool:
+def _is_grossly_off(lift: float, estimate: MountingEstimate, missed: bool) -> bool:
     """Whether walkers who are `lift` [m] above the floor are surely adults, and far from it."""
     if -_SUNK < lift < 0 and estimate.extent < _ADULT_EXTENT:
         return False
-    return abs(lift) > (_GROSS_FLOOR if anyone_found else max(_HIDING_FLOOR, _DOUBTED * estimate.floor_error))
+    return abs(lift) > (max(_HIDING_FLOOR, _DOUBTED * estimate.floor_error) if missed else _GROSS_FLOOR)
 
 
 def _up(mount: Mount) -> tuple[float, float, float]:
@@ -173,10 +177,18 @@ class MountingWatch:
                 gross=True,
             )
 
+    def _hides_somebody(self) -> bool:
+        """Whether the model has found nobody, though something has roamed as no arm or door can."""
+        if self._anyone_found or not self._sightings:
+            return False
+        return bool(
+            np.linalg.norm(np.ptp([each.centre for each in self._sightings], axis=0)) > _MACHINE_REACH
+        )
+
     def _judge_again(self) -> None:
         """Take back what was concluded from the model's finding nobody."""
         if self.estimate and self._declared:
-            self._pronounce(*judge(self.estimate, self._declared, self._anyone_found, self._radar.rise))
+            self._pronounce(*judge(self.estimate, self._declared, self._hides_somebody(), self._radar.rise))
         else:
             self._pronounce("", gross=False)
 
@@ -186,7 +198,7 @@ class MountingWatch:
             self.reverses_doppler, self._reversed_at = not self.reverses_doppler, now
         estimate = estimate_mounting(sightings, self._radar, self._declared)
         assert estimate is not None and self._declared is not None
-        text, gross = judge(estimate, self._declared, self._anyone_found, self._radar.rise)
+        text, gross = judge(estimate, self._declared, self._hides_somebody(), self._radar.rise)
         self._awaited = min(len(sightings) // (3 if text else 2), _MOST_BETWEEN_FITS)
         if text and not gross and self._confirmed and len(sightings) < _OVERTURNING:
             return
