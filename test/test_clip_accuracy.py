@@ -78,7 +78,8 @@ def test_a_real_person_who_gets_down_on_the_floor_is_sitting_or_lying_there(data
 
 
 def test_nobody_falls_while_really_walking_or_exercising(data):
-    for path in sorted((data / "clips" / "radhar").glob("*.npz"))[::8]:
+    clips = data / "clips"
+    for path in [*sorted(clips.glob("radhar/*.npz"))[::8], *clips.glob("bristol/two*_top.npz")]:
         assert not any(person.fallen for people in played(path) for person in people), path.name
 
 

@@ -1,4 +1,4 @@
-"""Real MARS points of a stranger, as a rolled, distant or moving radar would have had them, and in company."""
+"""Real MARS points of a stranger: before a rolled, distant or moving radar, and in company."""
 
 from itertools import islice, pairwise
 

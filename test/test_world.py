@@ -215,3 +215,12 @@ def test_people_outlast_a_restart(frames, restarted, faded):
     for frame in frames[60:75]:
         (back,) = recoverer.step(extractor.step(frame.points, 18 + frame.stamp, pose), pose)
     assert (back.id, back.state) == (before.id, State.SEEN)
+
+
+@pytest.mark.parametrize(("speed", "expected"), [(0.0, []), (0.6, [1])])
+def test_the_second_pose_tells_whether_the_first_frame_was_taken_on_the_move(speed, expected):
+    odometer, began = Odometer(), []
+    for index in range(8):
+        odometer.velocity(Pose(Mount(1.0), x=speed * index / 10), 0.1)
+        began += [index] * odometer.began_moving
+    assert began == expected

@@ -82,6 +82,8 @@ class Extractor:
         if self._odometer.jump > _HARMLESS_JUMP:
             self._detector.forget()
             self.tracker.skip(0.0, self._odometer.jump)
+        elif self._odometer.began_moving:  # In the first frame, every wall seemed to move.
+            self._detector.forget()
         detections = self._detector.detect(sweep)
         if ignored:
             detections = [ignored.discounted(detection, sweep) for detection in detections]

@@ -56,15 +56,22 @@ class Odometer:
     def forget(self) -> None:
         """Start again, at rest."""
         self._pose: Pose | None = None
+        self._poses = 0
         self._path: deque[tuple[float, float, float, float]] = deque([(0.0, 0.0, 0.0, 0.0)])
         """Time [s] and the way travelled by then, without the jumps [m, world]."""
         self._velocity = [0.0, 0.0, 0.0]
         self.jump = 0.0
         """How far the last pose's jump has displaced what the radar sees [m]; usually 0."""
 
+    @property
+    def began_moving(self) -> bool:
+        """Whether the second pose has just shown that the radar was not at rest in the first."""
+        return self._poses == 2 and math.hypot(*self._velocity) > _CREEP
+
     def velocity(self, pose: Pose, elapsed: float) -> Floats:
         """(3,) [m/s, world] at `pose`, which was reached `elapsed` seconds after the last."""
         last, self._pose, self.jump = self._pose, pose, 0.0
+        self._poses += 1
         if last is None or (len(self._path) == 1 and (pose is last or pose == last)):
             return AT_REST
         step = [pose.x - last.x, pose.y - last.y, pose.mount.height - last.mount.height]

@@ -32,6 +32,8 @@ _FALL_DROP = 0.65
 """By at least this much [m]."""
 _FLOOR = 0.42
 """To under this height of the trunk's middle [m]."""
+_STAYS_DOWN = 0.42
+"""And it stays low for longer than this, as a wrong guess from a few points does not [s]."""
 _LOST_DROP, _LOST_BELOW = 0.42, 0.65
 """Somebody who vanishes on the way down has fallen if they have dropped so far, to this height [m]."""
 _UP_AGAIN = 0.75
@@ -48,6 +50,8 @@ class PostureWatch:
         """Recent times [s] and heights of the trunk's middle [m]."""
         self._agreed = self._down = -math.inf
         """When the body last had the reported posture, and when it was last low [s]."""
+        self._landed = math.inf
+        """When a quick descent reached the floor, if they are still there [s]."""
         self._lit = -math.inf
         """When it last had points [s]."""
 
@@ -68,17 +72,23 @@ class PostureWatch:
         self._heights.append((now, trunk))
         while now - self._heights[0][0] > _FALL_SECONDS:
             self._heights.popleft()
+        if trunk > _LOST_BELOW:
+            self._landed = math.inf
+        elif trunk < _FLOOR and self._drop() > _FALL_DROP:
+            self._landed = min(self._landed, now)
         if trunk < _UP_AGAIN:
             self._down = now
-            self.fallen |= trunk < _FLOOR and self._drop() > _FALL_DROP
+            self.fallen |= now - self._landed > _STAYS_DOWN
         elif now - self._down > _UP_SECONDS:
             self.fallen = False
 
     def lose(self) -> None:
         """The person has vanished. If that was in the middle of a fall, they have finished it."""
-        if self._heights and self._heights[-1][1] < _LOST_BELOW and self._drop() > _LOST_DROP:
+        sinking = self._heights and self._heights[-1][1] < _LOST_BELOW and self._drop() > _LOST_DROP
+        if sinking or (self._landed < math.inf and not self.fallen):
             self.fallen, self.posture = True, Posture.LYING
         self._heights.clear()
+        self._landed = math.inf
 
     def _drop(self) -> float:
         """How far the trunk has just come down [m]."""
