@@ -7,6 +7,8 @@ Three right-handed frames are in use:
 - the *world* is level too, with the floor at z = 0. For a constant mounting it is the floor frame.
 """
 
+from typing import Any  # noqa: F401 (the quoted types use it)
+
 import numpy as np
 from numpy.typing import NDArray
 

@@ -84,7 +84,7 @@ class _Cluster:
 
     def is_gone_in(self, other: "_Cluster") -> bool:
         """Whether its place is nearly empty in another glimpse. Between fixed objects, a trail only hops."""
-        offsets = np.array([self.points[:, :3], other.points[:, :3]]) - np.float32(self.centre)
+        offsets = np.array([self.points[:, :3], other.points[:, :3]]) - np.array(self.centre, np.float32)
         own, others = np.count_nonzero(np.einsum("gpi,gpi->gp", offsets, offsets) < _VACATED**2, 1).tolist()
         return bool(others <= _LEFT_BEHIND * own)
 
