@@ -298,7 +298,7 @@ def test_fine_tuning_follows_the_labels_and_keeps_the_credit(prepare, tmp_path, 
     data = Model(tmp_path / "model").manifest.training_data
     assert [(each["dataset"], "inherited" in each) for each in data] == [
         ("own recordings", False),
-        ("simulated tensor", True),
+        *[("simulated tensor", True)] * len(Model("vayyar").manifest.training_data),
     ]
 
 

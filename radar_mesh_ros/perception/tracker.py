@@ -19,6 +19,8 @@ MAX_HELD = 16
 
 _UNMOVED = 2.0
 """Mean log odds that a candidate needs while it may be furniture."""
+_OUTSHONE = 1.5
+"""The same while somebody is seen, beside whom a quiet person is faint."""
 _RETRACTED = 1.3
 """Under these, taking it for a person was a mistake."""
 _FADE_SECONDS = 0.6
@@ -173,9 +175,9 @@ class Tracker:
             return
         on_a_hold = any(held.distance(candidate.centre) < _OWN_PLACE for held in self._held)
         candidate.proven |= on_a_hold
-        if not (candidate.proven or candidate.belief >= _UNMOVED):
-            return
         people = [track for track in self._active if track.id]
+        if not (candidate.proven or candidate.belief >= (_OUTSHONE if people else _UNMOVED)):
+            return
         if len(people) >= MAX_SEEN:
             return
         missing = self._held + [track for track in people if self.now - track.last_seen > _FADE_SECONDS / 3]

@@ -53,7 +53,7 @@ class Inlet:
         self._sequence = sequence
         if last and sequence <= last:
             self._went_back = (self._went_back[1], time.monotonic())
-        elif last and len(self.publishers) == 1:
+        elif last and len(self.publishers) <= 1:  # In the first second, none is listed yet.
             self._health.skipped += sequence - last - 1
         if time.monotonic() - self._went_back[0] < _ALTERNATION:
             self._health.fail(
