@@ -179,6 +179,7 @@ def test_refused_frames_count_as_missed_and_their_cause_is_told(scene, tmp_path,
 
 
 def test_a_rolled_radar_on_a_moving_base_is_scored_with_its_poses():
+    pytest.importorskip("torch")
     scene = scenario("drive_by", 0).record("tensor", Mount(1.2, 0.1, 0.4), seed=0).scene
     assert np.ptp(scene.placements[:, :2], axis=0).max() > 1
     (figures,) = report(evaluate(through_pipeline("vayyar"), [scene]), "test")
