@@ -161,6 +161,21 @@ def test_the_shipped_onnx_localiser_equals_its_weights(walk):
     np.testing.assert_allclose(model.network("localiser", Runtime())(inputs)[0], expected[0], atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["segmenter", "recovery"])
+def test_the_other_shipped_onnx_networks_equal_their_weights(name):
+    torch = pytest.importorskip("torch")
+    from radar_mesh_ros.lab.methods.assembly import load_networks, method_of
+
+    model, generator = Model("ti"), torch.Generator().manual_seed(0)
+    graph = method_of(model.manifest.design).graph(name, load_networks(model)[name].eval())
+    inputs = {key: torch.rand(each.shape, generator=generator) for key, each in graph.inputs.items()}
+    with torch.no_grad():
+        expected = graph.module(*inputs.values())
+    outputs = model.network(name, Runtime())({key: each.numpy() for key, each in inputs.items()})
+    for output, wanted in zip(outputs, expected if name == "recovery" else [expected], strict=True):
+        np.testing.assert_allclose(output, wanted, atol=1e-4 if name == "segmenter" else 5e-4)
+
+
 def test_a_mirrored_track_gives_the_mirrored_body():
     network, rng = Model("ti").network("recovery", Runtime()), np.random.default_rng(0)
     state = np.zeros((2, network.input_shape("state")[1]), np.float32)
