@@ -47,7 +47,7 @@ class _SharedMlp(nn.Sequential):
     """Linear layers with batch norm, over the last axis of any shape."""
 
     def __init__(self, *widths: int) -> None:
-        layers = ((nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU()) for a, b in pairwise(widths))
+        layers = ((nn.Linear(a, b), nn.BatchNorm1d(b), nn.ReLU(inplace=True)) for a, b in pairwise(widths))
         super().__init__(*(module for layer in layers for module in layer))
 
     def forward(self, points: Tensor) -> Tensor:
@@ -107,8 +107,8 @@ class MmMesh(nn.Module):
     def _around(self, features: Tensor, place: Tensor) -> Tensor:
         """(frame, point, feature) and (frame, 2) to (frame, 64), from each anchor's nearest points."""
         anchors = (self.anchors + pad(place, (0, 1))[:, None])[:, :, None]
-        squared = (anchors.detach() - features.detach()[:, None, :, :3]).square().sum(-1)
-        nearest = squared.topk(_NEIGHBOURS, largest=False).indices.flatten(1)
+        distances = torch.cdist(anchors.detach()[:, :, 0], features.detach()[..., :3])
+        nearest = distances.topk(_NEIGHBOURS, largest=False, sorted=False).indices.flatten(1)
         groups = features.gather(1, nearest[..., None].expand(-1, -1, features.shape[2]))
         xyz, others = groups.unflatten(1, (-1, _NEIGHBOURS)).tensor_split([3], -1)
         cells = self.local(torch.cat([anchors.expand_as(xyz), xyz - anchors, others], -1))

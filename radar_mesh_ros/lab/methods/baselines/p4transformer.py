@@ -64,6 +64,6 @@ class P4Transformer(nn.Module):
                 for step in (-1, 0, 1)
             ]
             when = nn.functional.pad(anchors, (0, 1), value=frame + 1)
-            tokens.append(self.tube(torch.cat(tube, 2)).amax(2) + self.place(when))
+            tokens.append(self.tube(torch.cat(tube, 2)).max(2).values + self.place(when))
         body, pose = self.heads(self.layers(torch.cat(tokens, 1)).amax(1), self.middle)
         return body, pose, None

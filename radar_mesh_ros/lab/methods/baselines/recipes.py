@@ -46,7 +46,7 @@ class BenchmarkRecipe(Recipe):
             {"params": [each for each in weights if each.ndim > 1], "weight_decay": 1e-3},
             {"params": [each for each in weights if each.ndim <= 1]},
         ]
-        return [torch.optim.Adam(groups, self.rate)]
+        return [torch.optim.Adam(groups, self.rate, fused=True)]
 
 
 def epochs(count: int, frames: int, batch: int) -> int:
