@@ -7,12 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Bools, Floats, Ints
 
 ROI_SHAPE = (32, 32, 24)
 """Voxels along x, y and z."""
-_ROUNDING = 0.51
+ROUNDING = 0.51
 """The extra hundredth keeps a lattice that lies on voxel borders from rounding both ways."""
+
+
+def within(indices: Ints, shape: Sequence[int]) -> Bools:
+    """Which of (3, point) int32 indices lie in a box. Unsigned, one comparison also rejects negative ones."""
+    x, y, z = indices.view(np.uint32)
+    inside: Bools = (x < shape[0]) & (y < shape[1]) & (z < shape[2])
+    return inside
 
 
 @dataclass(frozen=True)
@@ -28,11 +35,6 @@ class Grid:
     @cached_property
     def _columns(self) -> tuple[Floats, Floats]:
         return np.array(self.origin, np.float32)[:, None], np.array(self.voxel, np.float32)[:, None]
-
-    @cached_property
-    def limits(self) -> Ints:
-        """(3, 1) the shape, unsigned, so that one comparison also rejects negative indices."""
-        return np.array(self.shape, np.uint32)[:, None]
 
     def count_near(self, voxels: Ints, x: float, y: float, radius: float) -> int:
         """How many (3, point) indices lie within `radius` of a floor position, along x and y [m]."""
@@ -56,12 +58,12 @@ class Grid:
 
     def nearest(self, xyz: Floats) -> Ints:
         """Indices (3, point) of the voxels that hold positions (3, point) [m, floor frame]."""
-        return np.floor(self.index(xyz) + np.float32(_ROUNDING)).astype(np.int32)
+        return np.floor(self.index(xyz) + np.float32(ROUNDING)).astype(np.int32)
 
     def voxel_at(self, place: Sequence[float]) -> list[int]:
         """As `nearest`, but quicker for one x y z."""
         axes = zip(place, self.origin, self.voxel, strict=True)
-        return [math.floor((value - first) / size + _ROUNDING) for value, first, size in axes]
+        return [math.floor((value - first) / size + ROUNDING) for value, first, size in axes]
 
     def place_of(self, index: Sequence[float]) -> list[float]:
         """As `position`, but quicker for one voxel."""

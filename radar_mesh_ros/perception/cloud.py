@@ -1,6 +1,7 @@
 """Cleaning a frame, and freeing it of its intensity scale."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..core.arrays import Bools, Floats, Ints
 from ..core.errors import FrameError
 from ..core.frames import check_point_count
+from ..core.grid import ROUNDING, Grid, within
 from ..core.pose import Mount
 from .design import Design
 from .monitors.radars import RADARS
@@ -50,9 +52,18 @@ def as_points(points: ArrayLike) -> Floats:
     return array
 
 
+@lru_cache(maxsize=16)
+def _lattice(mount: Mount, grid: Grid) -> tuple[Floats, Floats]:
+    """The (3, 3) matrix and (3, 1) offset whose floor is `Grid.nearest`, for the sensor frame."""
+    return mount.rotation / np.array(grid.voxel, np.float32)[:, None], grid.index(mount.antenna[:, None]) + ROUNDING
+
+
 def to_voxels(xyz: Floats, mount: Mount, design: Design) -> Ints:
     """(3, point) grid indices of (3, point) positions [m, sensor frame]."""
-    return design.grid.nearest(mount.rotation @ xyz + mount.antenna[:, None])
+    scaling, offset = _lattice(mount, design.grid)
+    indices = scaling @ xyz
+    indices += offset
+    return np.floor(indices, out=indices).astype(np.int32)
 
 
 def _inspect(points: Floats, mount: Mount, design: Design) -> tuple[Floats, Ints, Bools, float]:
@@ -61,9 +72,9 @@ def _inspect(points: Floats, mount: Mount, design: Design) -> tuple[Floats, Ints
     rows[: points.shape[1]] = points.T
     with np.errstate(over="ignore", invalid="ignore"):
         voxels = to_voxels(rows[:3], mount, design)
-    usable = (voxels.view(np.uint32) < design.grid.limits).all(0) & (rows[0] > 0)
+    usable = within(voxels, design.grid.shape) & (rows[0] > 0)
     usable &= np.isfinite(rows[:4]).all(0)
-    return rows, voxels, usable, rows[3].max(where=usable, initial=0)
+    return rows, voxels, usable, (rows[3] if usable.all() else rows[3].compress(usable)).max(initial=0)
 
 
 def thinned(points: Floats, mount: Mount, design: Design) -> Floats:

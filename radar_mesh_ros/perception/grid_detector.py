@@ -17,7 +17,7 @@ from .monitors.radars import RADARS
 from .odometry import as_if_at_rest
 from .placement import from_floor, to_floor
 from .roi import local_index, roi_volume
-from .runtime import Runtime
+from .runtime import Runtime, batched
 from .views import RoomViews
 
 _FLOOR_LOGIT = math.log(DETECTION_FLOOR / (1 - DETECTION_FLOOR))
@@ -124,16 +124,14 @@ class GridDetector:
 
     def _peaks(self, heat: Floats) -> list[Detection]:
         """Of (4, cell) log odds and pelvis positions [m, floor frame], likeliest first."""
-        found: list[tuple[float, float]] = []
+        cells = heat.compress(heat[0] > _FLOOR_LOGIT, 1).T.tolist()
         detections: list[Detection] = []
-        for logit, x, y, z in sorted(heat[:, heat[0] > _FLOOR_LOGIT].T.tolist(), reverse=True):
-            if all(math.dist((x, y), other) > _PEAK_SPACING for other in found):
-                found.append((x, y))
-                fresh = self._design.grid.count_near(self._cloud.voxels, x, y, _FRESH_RADIUS) > 1
-                centre = *from_floor(self._pose, x, y), z
-                detections.append(Detection(centre, 1 / (1 + math.exp(-logit)), fresh))
-                if len(detections) == MAX_DETECTIONS:
-                    break
+        while cells and len(detections) < MAX_DETECTIONS:
+            logit, x, y, z = max(cells)
+            cells = [cell for cell in cells if math.hypot(cell[1] - x, cell[2] - y) > _PEAK_SPACING]
+            fresh = self._design.grid.count_near(self._cloud.voxels, x, y, _FRESH_RADIUS) > 1
+            centre = *from_floor(self._pose, x, y), z
+            detections.append(Detection(centre, 1 / (1 + math.exp(-logit)), fresh))
         return detections
 
     def segment(self, centres: Floats) -> list[tuple[Floats, Floats]]:
@@ -146,7 +144,7 @@ class GridDetector:
         regions = [
             Region(corner, *roi_volume(cloud, corner)) for corner in map(design.grid.roi_corner, anchors)
         ]
-        volumes = np.array([region.volume for region in regions])
+        volumes = batched([region.volume for region in regions])
         confidences = (
             self._segmenter({"roi": volumes})[0] if self._segmenter else self._segments.unsegmented(volumes)
         )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import Bools, Floats
+from ..core.arrays import Bools, Floats, Ints
 from ..core.errors import FrameError
 from .detection import Detection, Sweep
 
@@ -19,6 +19,7 @@ _WIDEST_BLUR = 0.35
 """Any more would hide a person who stands beside the capsule [m]."""
 _SQUASH = 0.65
 """Distances along the sensor's z count for less, as elevation is what radars measure worst."""
+_SQUASHING = np.array([[1], [1], [_SQUASH]], np.float32)
 _FARTHEST = 1000.0
 """[m]."""
 _MOST_PAIRS = 2**18
@@ -80,30 +81,29 @@ class IgnoredRegions:
         """The (point, 4 or 5) points that are clear of every capsule."""
         if not self._capsules:
             return points
-        positions = np.array(points[:, :3].T, order="C")
-        positions[2] *= _SQUASH
-        (near,) = np.nonzero(self._within_bounds(positions))
+        near = self._within_bounds(points)
         if not len(near):
             return points
         clear, block = np.ones(len(points), bool), _MOST_PAIRS // len(self._capsules)
         for start in range(0, len(near), block):
             indices = near[start : start + block]
-            clear[indices] = self._clear(positions.take(indices, 1))
+            clear[indices] = self._clear(points.take(indices, 0)[:, :3].T * _SQUASHING)
         self._dropped = len(points) - int(np.count_nonzero(clear))
         return points.compress(clear, 0)
 
-    def _within_bounds(self, positions: Floats) -> Bools:
-        """Whether each of (3, point) squashed positions is in the box around all the capsules."""
-        spans = [
-            [
-                (first + min(step, 0) - radius, first + max(step, 0) + radius)
-                for first, step in zip(start, axis, strict=True)
+    def _within_bounds(self, points: Floats) -> Ints:
+        """Which of the points are in the box around all the capsules."""
+        near = np.ones(len(points), bool)
+        for index, scale in enumerate((1, 1, _SQUASH)):
+            ends = [
+                (start[index] + step, radius)
+                for start, axis, radius in self._capsules
+                for step in (0, axis[index])
             ]
-            for start, axis, radius in self._capsules
-        ]
-        bounds = np.array(spans, np.float32)
-        within: Bools = ((positions > bounds.min(0)[:, :1]) & (positions < bounds.max(0)[:, 1:])).all(0)
-        return within
+            values = points[:, index] * np.float32(scale)
+            near &= values > min([end - radius for end, radius in ends])
+            near &= values < max([end + radius for end, radius in ends])
+        return near.nonzero()[0]
 
     def _clear(self, positions: Floats) -> Bools:
         """Whether each of (3, point) squashed positions is outside every capsule."""

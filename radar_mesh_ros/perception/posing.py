@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.body.model import BodyModel
-from ..core.body.person import Person, State
+from ..core.body.person import Person, Posture, State
 from ..core.body.rotations import to_rotvec
 from ..core.body.skeleton import BETAS, pose_body
 from ..core.body.transfer import fit_betas, fit_pose
@@ -47,10 +47,12 @@ class Poser:
         tracks: Sequence[tuple[int, float]],
         mount: Mount,
         males: Sequence[bool | None] = (),
+        postures: Sequence[Posture] = (),
     ) -> list[Person]:
         """From (person, ...) estimates, and each one's id and confidence.
 
-        `males` gives the template that each one keeps whatever the network now thinks, or None.
+        `males` gives the template that each one keeps whatever the network now thinks, or None, and
+        `postures` how each one was last known to be.
         """
         betas, genders = (
             estimate.betas.copy(),
@@ -97,6 +99,7 @@ class Poser:
                 body_model=self.body.kind,
                 state=State.SEEN,
                 body=self.body,
+                posture=postures[index] if postures else Posture.UNKNOWN,
             )
             for index, (identity, confidence) in enumerate(tracks)
         ]

@@ -19,7 +19,7 @@ from .outputs import Estimate
 from .posing import Poser
 from .posture import PostureWatch
 from .reflection import ELAPSED, Reflection
-from .runtime import Runtime
+from .runtime import Runtime, batched
 from .smoothing import MEMORY, carry_over, smooth
 
 HELD_MARGIN = 0.15
@@ -114,7 +114,7 @@ class Recoverer:
             history.describe(reflection, pose) | {"state": history.state}
             for reflection, history in zip(reflections, histories, strict=True)
         ]
-        inputs = {name: np.array([each[name] for each in described]) for name in described[0]}
+        inputs = {name: batched([each[name] for each in described]) for name in described[0]}
         bodies, states = self._network(inputs)
         memory = np.frombuffer(bytearray().join(history.steadied for history in histories), MEMORY)
         for index, history in enumerate(histories):
@@ -124,7 +124,8 @@ class Recoverer:
         if self._smoothing:
             estimate = smooth(estimate, memory, inputs["context"][:, ELAPSED, None])
         tracks = [(each.id, each.confidence) for each in reflections]
-        people = self._pose(estimate, tracks, pose.mount, [history.male for history in histories])
+        males, watches = zip(*((history.male, history.watch) for history in histories), strict=True)
+        people = self._pose(estimate, tracks, pose.mount, males, [watch.posture for watch in watches])
         for reflection, history, state, steadied, person in zip(
             reflections, histories, states, memory, people, strict=True
         ):

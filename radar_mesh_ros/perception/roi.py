@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..core.arrays import Floats, Ints
-from ..core.grid import ROI_SHAPE, Grid
+from ..core.grid import ROI_SHAPE, Grid, within
 from ..core.pose import Mount, Pose
 from .cloud import Cloud, to_voxels
 from .design import Design
@@ -22,8 +22,6 @@ CONTEXT_FLIP, POINT_FLIP = (
 CENTROIDS = 128
 """The paper's points start with this many in farthest-point order."""
 
-_LIMITS = np.array(ROI_SHAPE, np.uint32)[:, None]
-
 
 def flat_index(local: Ints) -> Ints:
     """(point,) places in a flattened volume of (3, point) indices from the RoI's corner."""
@@ -39,7 +37,7 @@ def local_index(flat: Ints) -> Ints:
 def crop(voxels: Ints, corner: Ints) -> tuple[Ints, Ints]:
     """Which of (3, point) int32 grid indices lie in an RoI, and their places in its flat volume."""
     local = voxels - corner[:, None]
-    inside = np.nonzero((local.view(np.uint32) < _LIMITS).all(0))[0]
+    (inside,) = within(local, ROI_SHAPE).nonzero()
     return inside, flat_index(local).take(inside)
 
 

@@ -1,7 +1,10 @@
 """Running a network in ONNX Runtime."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import SettingError
@@ -20,6 +23,11 @@ class Runtime:
 
 def _short(provider: str) -> str:
     return provider.lower().removesuffix("executionprovider")
+
+
+def batched(samples: Sequence[Floats]) -> Floats:
+    """Arrays of one shape along a new first axis. A lone one is not copied."""
+    return samples[0][None] if len(samples) == 1 else np.array(samples)
 
 
 class Network:

@@ -1,11 +1,14 @@
 """Steadying a track's estimates without making them late."""
 
+import math
+
 import numpy as np
 
 from ..core.arrays import Floats, Records
 from ..core.body.skeleton import BETAS, JOINTS
 from ..core.pose import Pose
 from .outputs import Estimate
+from .placement import from_floor, to_floor
 
 _SHAPE_FRAMES = 200
 """Shape and gender are averaged over a track, forgetting at this many frames."""
@@ -33,10 +36,12 @@ MEMORY = np.dtype(
 
 def carry_over(memory: np.void, before: Pose, after: Pose) -> None:
     """Move one track's record of type `MEMORY` from one pose's floor frame to another's."""
-    turn = after.heading.T @ before.heading
-    memory["rel_rotmats"][0] = turn @ memory["rel_rotmats"][0]
-    memory["pelvis"] = memory["pelvis"] @ turn.T
-    memory["pelvis"][0] += np.array([before.x - after.x, before.y - after.y, 0]) @ after.heading
+    root, pelvis = memory["rel_rotmats"][0], memory["pelvis"]
+    cos, sin = math.cos(before.yaw - after.yaw), math.sin(before.yaw - after.yaw)
+    (x, y, z), (along_x, along_y, up) = pelvis.tolist()
+    root[:] = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]], np.float32) @ root
+    velocity = cos * along_x - sin * along_y, sin * along_x + cos * along_y, up
+    pelvis[:] = (*to_floor(after, from_floor(before, x, y)), z), velocity
 
 
 def _steadied(new: Floats, old: Floats, inertia: Floats) -> Floats:

@@ -10,6 +10,7 @@ from ..core.pose import Mount, Pose
 from .cloud import Cloud
 from .design import Design
 from .placement import from_floor, to_floor
+from .warping import Warp
 
 CELL = 4
 """Voxels along each side of one cell of the localiser's heat map."""
@@ -20,10 +21,8 @@ MEMORY_SECONDS = (0.3, 1.5)
 IMAGES = 2 + len(MEMORY_SECONDS)
 """The frame itself, those two, and a fading image of how much each cell changes from frame to frame."""
 RESTLESS_SECONDS = 0.7
-_DARK = 0.01
-"""A pixel whose summed levels have all faded below this is empty."""
-_CORNERS = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], np.float32)[..., None]
-"""(x and y, corner, 1) the four pixels around a place."""
+_TRACE = np.float32(1e-12)
+"""What the images fade to. On the way to 0 they would become denormal, which is slow to compute with."""
 
 
 def padded_shape(grid: Grid) -> tuple[int, int, int]:
@@ -50,7 +49,6 @@ def _fade(image: Floats, toward: Floats, time_constants: float) -> None:
     step = toward - image
     step *= np.float32(1 - math.exp(-time_constants))
     image += step
-    image += np.float32(1e-12)  # or what fades becomes denormal, which is slow to compute with
 
 
 class RoomViews:
@@ -93,10 +91,7 @@ class FadingSlices(RoomViews):
         x, y, _ = self._shape
         self._height = np.array([[mount.height]], np.float32)
         self._images = np.zeros((IMAGES, BANDS, x // 2, y // 2), np.float32)
-        self._pixels = np.indices((x // 2, y // 2, 1), np.float32).reshape(3, -1)
-        """(3, pixel) each one's row and column, and 1."""
-        self._pixels[2] = 1
-        self._limits = np.array([[x // 2], [y // 2]], np.float32)
+        self._warp = Warp(self._images.reshape(-1, x // 2, y // 2))
         self._started = False
 
     def forget(self) -> None:
@@ -108,37 +103,18 @@ class FadingSlices(RoomViews):
         """See `RoomViews`."""
         self._height[:] = after.mount.height
         if self._started and (before.x, before.y, before.yaw) != (after.x, after.y, after.yaw):
-            self._warp(before, after)
+            self._warp(self._motion(before, after))
 
-    def _warp(self, before: Pose, after: Pose) -> None:
-        """Resample the images bilinearly, so that they stay still over the floor. Most of a room is dark."""
-        rows, columns = self._images.shape[2:]
-        flat = self._images.reshape(IMAGES * BANDS, -1)
-        lit = np.zeros((rows + 3, columns + 3), bool)  # with a dark border: one pixel before, two after
-        lit[1:-2, 1:-2] = flat.max(0).reshape(rows, columns) > _DARK
-        sources = self._sources(before, after)
-        np.clip(sources, -1, self._limits, out=sources)
-        lowest = np.floor(sources)
-        cells = ((lowest[0] + 1) * (columns + 2) + (lowest[1] + 1)).astype(np.intp)
-        near_light = lit[:-1] | lit[1:]
-        (pixels,) = (near_light[:, :-1] | near_light[:, 1:]).take(cells).nonzero()
-
-        corners = lowest.take(pixels, 1)[:, None] + _CORNERS
-        shares = 1 - np.abs(sources.take(pixels, 1)[:, None] - corners)
-        shares *= (corners >= 0) & (corners < self._limits[:, None])
-        indices = (corners[0] * columns + corners[1]).astype(np.intp)
-        warped = np.einsum("icp,cp->ip", flat.take(indices, 1, mode="clip"), shares[0] * shares[1])
-        flat.fill(0)
-        flat[:, pixels] = warped
-
-    def _sources(self, before: Pose, after: Pose) -> Floats:
-        """(2, pixel) where each pixel's place lay in the earlier images [pixels]."""
-        (first_x, first_y, _), (width, height, _) = self._grid.place_of((0.5, 0.5, 0)), self._grid.voxel
-        steps = [(0, 0), (2 * width, 0), (0, 2 * height)]
-        places = [to_floor(before, from_floor(after, first_x + x, first_y + y)) for x, y in steps]
-        first, down, across = ((np.array(places) - (first_x, first_y)) / (2 * width, 2 * height)).astype("f4")
-        sources: Floats = np.array([down - first, across - first, first]).T @ self._pixels
-        return sources
+    def _motion(self, before: Pose, after: Pose) -> Floats:
+        """(2, 3) the affine map from a pixel's row and column to where its place lay before."""
+        (x, y, _), (depth, width, _) = self._grid.place_of((0.5, 0.5, 0)), self._grid.voxel
+        then_x, then_y = to_floor(before, from_floor(after, x, y))
+        cos, sin = math.cos(after.yaw - before.yaw), math.sin(after.yaw - before.yaw)
+        rows = (
+            (cos, -sin * width / depth, (then_x - x) / (2 * depth)),
+            (sin * depth / width, cos, (then_y - y) / (2 * width)),
+        )
+        return np.array(rows, np.float32)
 
     def __call__(self, cloud: Cloud, elapsed: float) -> dict[str, Floats]:
         """See `RoomViews`."""
@@ -148,8 +124,12 @@ class FadingSlices(RoomViews):
         flat = (np.minimum(z // 3, BANDS - 1) * (nx // 2) + (x >> 1)) * (ny // 2) + (y >> 1)
         frame = np.bincount(flat, cloud.levels, now.size).astype(np.float32).reshape(now.shape)
         if self._started:
-            _fade(restless, np.abs(frame - now), elapsed / RESTLESS_SECONDS)
-        now[:], self._started = frame, True
+            now -= frame
+            np.abs(now, out=now)
+            now += _TRACE
+            _fade(restless, now, elapsed / RESTLESS_SECONDS)
+        np.add(frame, _TRACE, out=now)
+        self._started = True
         for image, seconds in zip(memories, MEMORY_SECONDS, strict=True):
             _fade(image, now, elapsed / seconds)
         return {"slices": self._images.reshape(1, -1, nx // 2, ny // 2), "height": self._height}

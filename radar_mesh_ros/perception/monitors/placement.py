@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import UnsuitableInputError
-from ...core.grid import Grid
+from ...core.grid import Grid, within
 from ...core.pose import Mount
 from .inspection import DENSE, Inspection, Verdict, moving, spread_sample
 from .lattice import lattice_step
@@ -129,7 +129,7 @@ class PlacementCheck:
         if self._grid is None:
             return 1.0
         voxels = self._grid.nearest(mount.to_floor(xyz).T)
-        return float((voxels.view(np.uint32) < self._grid.limits).all(0).mean())
+        return float(within(voxels, self._grid.shape).mean())
 
     def _pooled_fault(self, frame: Inspection) -> str:
         """What the last frames show together."""

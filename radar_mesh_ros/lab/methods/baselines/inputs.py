@@ -8,6 +8,7 @@ import torch
 
 from ....core.arrays import Floats, Ints
 from ....core.errors import SettingError
+from ....core.grid import within
 from ....io.recordings.scenes import Entry, Scene
 from ....perception.cloud import clean, to_voxels
 from ....perception.design import Design
@@ -64,7 +65,7 @@ class Feed:
             return cloud.rows[:4], cloud.voxels
         rows = points[np.isfinite(points[:, :4]).all(1) & (points[:, 3] > 0), :4].T
         voxels = to_voxels(rows[:3], scene.mount, self.design)
-        inside = (voxels.view(np.uint32) < self.design.grid.limits).all(0)
+        inside = within(voxels, self.design.grid.shape)
         return rows.compress(inside, 1), voxels.compress(inside, 1)
 
     @cached_property
@@ -91,7 +92,7 @@ class Feed:
         values = rows[LEVEL] if self.levelled else rows[LEVEL] * (_PEAK / rows[LEVEL].max(initial=1e-30))
         if reflected is not None:
             more = to_voxels(reflected[:3], scene.mount, self.design)
-            inside = (more.view(np.uint32) < self.design.grid.limits).all(0)
+            inside = within(more, self.design.grid.shape)
             more[1] += across  # the next value's volume
             voxels = np.hstack([voxels, more[:, inside]])
             values = np.hstack([values, reflected[CONFIDENCE, inside]])
