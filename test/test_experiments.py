@@ -177,6 +177,18 @@ def test_rt_mesh_is_fed_the_tensor_and_beside_it_the_confidence(scene):
     )
 
 
+def test_a_baseline_does_not_learn_from_a_person_outside_the_grid(tmp_path):
+    for name, place in (("inside", (3, 0.4)), ("beyond", (7, 0))):
+        for split in ("train", "validate"):
+            save_scene(gesturing([place], 1, seed=0), tmp_path / "data" / split / f"{name}.npz")
+    plan = Plan("paper", [str(tmp_path / "data")], "", {}, baseline="rt-mesh", hre=False)
+    run = Run.start(tmp_path / "run", plan, ALONE)
+    job = run.job("baseline", torch.nn.ModuleDict({"baseline": torch.nn.Identity()}), ALONE)
+    batches = job.task.batches(job.training, 2, np.random.default_rng(0))
+    ahead = torch.cat([batch["joints"][:, 0, 0] for batch in batches])
+    assert len(ahead) == 32 and ahead.max() < 4
+
+
 @pytest.mark.parametrize(
     ("baseline", "hre"), [("rt-mesh", True), ("p4transformer", False), ("p4transformer", True)]
 )

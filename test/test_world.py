@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import affine_transform
 from scipy.spatial.transform import Rotation
 
 from radar_mesh_ros import Pipeline, State
@@ -20,6 +21,7 @@ from radar_mesh_ros.perception.model import Model
 from radar_mesh_ros.perception.odometry import Odometer, as_if_at_rest
 from radar_mesh_ros.perception.recoverer import Recoverer
 from radar_mesh_ros.perception.views import FadingSlices
+from radar_mesh_ros.perception.warping import Warp
 
 EMPTY = np.zeros((0, 4), np.float32)
 MOUNT = Mount(1.5)
@@ -134,6 +136,16 @@ def test_the_fading_images_follow_the_world():
     remembered = views(clean(EMPTY, MOUNT, design), 0.1)["slices"][0].sum(0)
     pixel = np.array(np.unravel_index(remembered.argmax(), remembered.shape))
     np.testing.assert_allclose(pixel * 0.1 + (0.525, -2.975), pose.to_sensor(post)[0, :2], atol=0.1)
+
+
+@given(st.integers(0, 2**32 - 1), st.floats(-4, 4), st.floats(-15, 15), st.floats(-15, 15))
+def test_a_warp_is_scipys_bilinear_one(seed, turn, down, across):
+    rng = np.random.default_rng(seed)
+    images = (rng.uniform(0.1, 1, (3, 9, 12)) * (rng.random((3, 9, 12)) < rng.random() ** 2)).astype("f4")
+    sources = np.float32([[np.cos(turn), -np.sin(turn), down], [np.sin(turn), np.cos(turn), across]])
+    expected = [affine_transform(image, sources, order=1, mode="grid-constant") for image in images]
+    Warp(images)(sources)
+    np.testing.assert_allclose(images, expected, atol=1e-5)
 
 
 @given(st.integers(0, 2**32 - 1))

@@ -16,12 +16,14 @@ from ....perception.posing import Poser
 from ...scoring.truth import Truth
 from ...training.losses import SMPL_LABELS, smpl_losses
 from ...training.task import Batch, Corpus, Loaded, on_device
+from ..grid.stage1 import no_people
 from ..paper.windowed import WINDOW
 from .inputs import Encoded, Feed, one_person_scene
 
 _BLOCK_BATCHES = 16
 _EXCERPT = 32
-"""Successive windows that are taken from one scene."""
+"""Most successive windows that are taken from one scene. A smaller batch takes fewer, and so stays mixed."""
+_BARREN_SCENES = 200
 
 
 def _windows(feed: Feed, scene: Scene, lasts: range) -> list[list[Encoded]]:
@@ -38,14 +40,19 @@ class Windows:
         self.network, self.feed, self.body = network, feed, body
 
     def batches(self, corpus: Corpus[Entry], size: int, rng: np.random.Generator) -> Iterator[Loaded]:
-        """See `Task`."""
+        """See `Task`. A person who is outside the grid is not learnt from."""
         windows: list[list[Encoded]] = []
         labels = []
+        grid, excerpt, scenes = self.feed.design.grid, min(size, _EXCERPT), 0
         while len(windows) < size * _BLOCK_BATCHES:
             scene = one_person_scene(corpus, rng)
-            start, truth = int(rng.integers(1 - _EXCERPT, len(scene))), Truth.of(scene)
-            lasts = range(max(start, 0), min(start + _EXCERPT, len(scene)))
-            windows += _windows(self.feed, scene, lasts)
+            start, truth = int(rng.integers(1 - excerpt, len(scene))), Truth.of(scene)
+            frames = range(max(start, 0), min(start + excerpt, len(scene)))
+            lasts = [last for last in frames if grid.margin(truth.joints[0, last, 0]) > 0]
+            made = _windows(self.feed, scene, frames)
+            windows += [made[last - frames.start] for last in lasts]
+            if (scenes := scenes + 1) == _BARREN_SCENES and not windows:
+                raise no_people()
             velocities = scene.pelvis_velocities()[0] @ scene.mount.rotation.T
             columns = (
                 truth.joints[0],
