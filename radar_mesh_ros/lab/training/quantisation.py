@@ -1,8 +1,9 @@
-"""A model's convolutions in 8-bit integers, which CPUs run about three times faster."""
+"""A model's convolutions and large matrices in 8-bit integers, which CPUs run up to three times faster."""
 
 import hashlib
 import itertools
 import logging
+import math
 import shutil
 from collections import defaultdict
 from collections.abc import Container, Iterable
@@ -27,6 +28,8 @@ CALIBRATION_FRAMES = 24
 """From the start of each scene."""
 _EVERY = 6
 """One in so many of a network's inputs is kept."""
+_FEWEST_WEIGHTS = {"Conv": 100, "Gemm": 100_000}
+"""A smaller layer costs little in float32, and may give the answer itself, which int8 would round."""
 
 
 class _Tapped(Network):
@@ -51,6 +54,12 @@ class _TappedModel(Model):
         return _Tapped(self.read(f"{name}.onnx"), self.inputs[f"{name}.onnx"])
 
 
+def _small_layers(graph: Any) -> list[str]:
+    sizes = {weights.name: math.prod(weights.dims) for weights in graph.initializer}
+    layers = (node for node in graph.node if node.op_type in _FEWEST_WEIGHTS)
+    return [node.name for node in layers if sizes.get(node.input[1], 0) < _FEWEST_WEIGHTS[node.op_type]]
+
+
 def quantise(
     source: Path, folder: Path, scenes: Iterable[Scene], body_model: str, spared: Container[str] = ()
 ) -> None:
@@ -66,17 +75,15 @@ def quantise(
     logging.disable(logging.WARNING)  # It advises, on the root logger, steps that make no difference here.
     try:
         for file, inputs in model.inputs.items():
-            if (
-                inputs
-                and file not in spared
-                and any(node.op_type == "Conv" for node in onnx.load(source / file).graph.node)
-            ):
+            graph = onnx.load(source / file).graph
+            if inputs and file not in spared and any(node.op_type == "Conv" for node in graph.node):
                 reader: Any = SimpleNamespace(get_next=partial(next, iter(inputs), None))
                 quantize_static(
                     source / file,
                     folder / file,
                     reader,
-                    op_types_to_quantize=["Conv", "Relu"],
+                    op_types_to_quantize=[*_FEWEST_WEIGHTS, "Relu"],
+                    nodes_to_exclude=_small_layers(graph),
                     per_channel=True,
                     reduce_range=True,  # or sums overflow on x86 CPUs without VNNI
                     activation_type=QuantType.QUInt8,
