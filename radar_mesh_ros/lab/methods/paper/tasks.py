@@ -27,6 +27,8 @@ from .windowed import WINDOW, Teacher, WindowedRecovery
 LAMBDA_SHAPE = 10.0
 LAMBDA_MOTION = 500.0
 _BLOCK_BATCHES = 16
+_FEWEST_SCENES = 16
+"""In a block, or a small batch would meet the same few people step after step."""
 _SKINNED_AT_ONCE = 16
 _FLOW_SPACING = 0.03
 """Of the vertices that give scene flow: several for each voxel that the surface passes through [m]."""
@@ -63,7 +65,8 @@ class _WindowTask:
 
     def batches(self, corpus: Corpus[Path], size: int, rng: np.random.Generator) -> Iterator[Loaded]:
         """See `Task`."""
-        tracks = Tracks.joined([load_tracks(corpus.draw(rng), rng) for _ in range(size)])
+        scenes = max(size, _FEWEST_SCENES)
+        tracks = Tracks.joined([load_tracks(corpus.draw(rng), rng) for _ in range(scenes)])
         index = np.arange(len(tracks))
         track_start = np.maximum.accumulate(np.where(tracks.columns["context"][:, ELAPSED] == 0, index, 0))
         for last in rng.choice(np.flatnonzero(tracks.columns["matched"]), (_BLOCK_BATCHES, size)):
