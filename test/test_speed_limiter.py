@@ -116,7 +116,9 @@ def test_an_arm_is_measured_along_its_links_and_stopped_without_tf(rig):
     for reach, scale in ((0.5, 1), (2.8, 0), (1.5, (gap - 0.7) / 1.3), (None, 0)):
         wanted = pytest.approx((scale, scale / 2), abs=1e-3)
         rig.wait(
-            lambda wanted=wanted: commands and (scales[-1].data, commands[-1].twist.angular.z) == wanted,
+            lambda wanted=wanted: (
+                scales and commands and (scales[-1].data, commands[-1].twist.angular.z) == wanted
+            ),
             work(reach),
         )
     rig.wait(lambda: diagnosed(rig, "stale"), work())

@@ -35,27 +35,21 @@ def to_matrix(rotvecs: Floats) -> Floats:
     return _EYE + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross)
 
 
-def _scaled_quaternions(rotmats: Floats) -> Floats:
-    """(..., 3, 3) matrices to (matrix, 4) multiples of their quaternions, of either sign."""
-    products = rotmats.reshape(-1, 9) @ _PRODUCTS + _FLAT_EYE4
-    # Every row of q q^T is a multiple of q; the one with the largest diagonal is well conditioned.
-    return products.reshape(-1, 4).take(products[:, ::5].argmax(1) + np.arange(0, 4 * len(products), 4), 0)
-
-
 def to_quaternion(rotmats: Floats) -> Floats:
     """(..., 3, 3) matrices to (..., 4) unit quaternions x y z w with w >= 0."""
-    rows = _scaled_quaternions(rotmats)
+    products = rotmats.reshape(-1, 9) @ _PRODUCTS + _FLAT_EYE4
+    # Every row of q q^T is a multiple of q; the one with the largest diagonal is well conditioned.
+    rows = products.reshape(-1, 4, 4)[np.arange(len(products)), products[:, ::5].argmax(1)]
     norm = np.copysign(np.sqrt((rows * rows).sum(1)), rows[:, 3])
     return (rows / norm[:, None]).reshape(*rotmats.shape[:-2], 4)
 
 
 def to_rotvec(rotmats: Floats) -> Floats:
     """(..., 3, 3) matrices to (..., 3) rotation vectors of at most pi."""
-    rows = _scaled_quaternions(rotmats)
-    x, y, z, w = rows.T
-    sine = np.copysign(np.sqrt(x * x + y * y + z * z + 1e-20), w)
-    scales = 2 * np.arctan2(np.abs(sine), np.abs(w)) / sine
-    return (rows[:, :3] * scales[:, None]).reshape(*rotmats.shape[:-2], 3)
+    quaternion = to_quaternion(rotmats)
+    axis = quaternion[..., :3]
+    sine = np.sqrt((axis * axis).sum(-1, keepdims=True) + 1e-20)
+    return axis * (2 * np.arctan2(sine, quaternion[..., 3:]) / sine)
 
 
 def blend(start: Floats, end: Floats, share: Floats) -> Floats:

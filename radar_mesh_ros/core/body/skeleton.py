@@ -46,9 +46,6 @@ MIRRORED = [
 UPRIGHT = np.array([[0, 0, 1], [1, 0, 0], [0, 1, 0]], np.float32)
 """The root rotation that stands a body up in a REP-103 frame, facing +x."""
 
-_WITH_AN_OFFSET = np.array([0, 1, 2, 2])
-"""Copies a rotation's columns, and makes room for a fourth."""
-
 Array = TypeVar("Array", bound=Any)
 """A NumPy array or a torch tensor."""
 
@@ -57,7 +54,7 @@ class Chain:
     """Forward kinematics of a tree, for NumPy arrays and torch tensors alike."""
 
     def __init__(self, parents: Sequence[int]) -> None:
-        self._parents = np.maximum(parents, 0)
+        self._parents = np.array(parents[1:])
         # Each round doubles how far up the tree a transform reaches: three rounds for a body.
         self._rounds = []
         above = np.array(parents)
@@ -75,14 +72,14 @@ class Chain:
         Returns:
             Global rotations (..., joint, 3, 3), and positions (..., joint, 3) [m] from the root.
         """
-        transforms = rel_rotmats[..., _WITH_AN_OFFSET]
-        transforms[..., 3] = rest - rest[..., self._parents, :]
+        rotmats = rel_rotmats * 1
+        offsets = rest[..., None] * 0
+        offsets[..., 1:, :, 0] = rest[..., 1:, :] - rest[..., self._parents, :]
         for moving, above in self._rounds:
-            outer = transforms[..., above, :, :]
-            joined = outer[..., :3] @ transforms[..., moving, :, :]
-            joined[..., 3] += outer[..., 3]
-            transforms[..., moving, :, :] = joined
-        return transforms[..., :3], transforms[..., 3]
+            turn = rotmats[..., above, :, :]
+            offsets[..., moving, :, :] = turn @ offsets[..., moving, :, :] + offsets[..., above, :, :]
+            rotmats[..., moving, :, :] = turn @ rotmats[..., moving, :, :]
+        return rotmats, offsets[..., 0]
 
 
 pose_body = Chain(PARENTS)

@@ -1,4 +1,4 @@
-"""A model's convolutions and large matrices in 8-bit integers, which CPUs run up to three times faster."""
+"""A model's convolutions in 8-bit integers, which CPUs run up to three times faster."""
 
 import hashlib
 import itertools
@@ -28,8 +28,8 @@ CALIBRATION_FRAMES = 24
 """From the start of each scene."""
 _EVERY = 6
 """One in so many of a network's inputs is kept."""
-_FEWEST_WEIGHTS = {"Conv": 100, "Gemm": 100_000}
-"""A smaller layer costs little in float32, and may give the answer itself, which int8 would round."""
+_FEWEST_WEIGHTS = 100
+"""A smaller convolution costs little in float32, and gives the answer itself, which int8 would round."""
 
 
 class _Tapped(Network):
@@ -56,8 +56,8 @@ class _TappedModel(Model):
 
 def _small_layers(graph: Any) -> list[str]:
     sizes = {weights.name: math.prod(weights.dims) for weights in graph.initializer}
-    layers = (node for node in graph.node if node.op_type in _FEWEST_WEIGHTS)
-    return [node.name for node in layers if sizes.get(node.input[1], 0) < _FEWEST_WEIGHTS[node.op_type]]
+    layers = (node for node in graph.node if node.op_type == "Conv")
+    return [node.name for node in layers if sizes.get(node.input[1], 0) < _FEWEST_WEIGHTS]
 
 
 def quantise(
@@ -82,7 +82,7 @@ def quantise(
                     source / file,
                     folder / file,
                     reader,
-                    op_types_to_quantize=[*_FEWEST_WEIGHTS, "Relu"],
+                    op_types_to_quantize=["Conv", "Relu"],
                     nodes_to_exclude=_small_layers(graph),
                     per_channel=True,
                     reduce_range=True,  # or sums overflow on x86 CPUs without VNNI
