@@ -55,9 +55,8 @@ def as_points(points: ArrayLike) -> Floats:
 @lru_cache(maxsize=16)
 def _lattice(mount: Mount, grid: Grid) -> tuple[Floats, Floats]:
     """The (3, 3) matrix and (3, 1) offset whose floor is `Grid.nearest`, for the sensor frame."""
-    return mount.rotation / np.array(grid.voxel, np.float32)[:, None], grid.index(
-        mount.antenna[:, None]
-    ) + ROUNDING
+    scaling = mount.rotation / np.array(grid.voxel, np.float32)[:, None]
+    return scaling, grid.index(mount.antenna[:, None]) + ROUNDING
 
 
 def to_voxels(xyz: Floats, mount: Mount, design: Design) -> Ints:

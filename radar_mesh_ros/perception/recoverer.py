@@ -124,8 +124,8 @@ class Recoverer:
         if self._smoothing:
             estimate = smooth(estimate, memory, inputs["context"][:, ELAPSED, None])
         tracks = [(each.id, each.confidence) for each in reflections]
-        males, watches = zip(*((history.male, history.watch) for history in histories), strict=True)
-        people = self._pose(estimate, tracks, pose.mount, males, [watch.posture for watch in watches])
+        males, postures = [each.male for each in histories], [each.watch.posture for each in histories]
+        people = self._pose(estimate, tracks, pose.mount, males, postures)
         for reflection, history, state, steadied, person in zip(
             reflections, histories, states, memory, people, strict=True
         ):

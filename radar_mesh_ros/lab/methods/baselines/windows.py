@@ -16,14 +16,13 @@ from ....perception.posing import Poser
 from ...scoring.truth import Truth
 from ...training.losses import SMPL_LABELS, smpl_losses
 from ...training.task import Batch, Corpus, Loaded, on_device
-from ..grid.stage1 import no_people
+from ..grid.stage1 import BARREN_SCENES, no_people
 from ..paper.windowed import WINDOW
 from .inputs import Encoded, Feed, one_person_scene
 
 _BLOCK_BATCHES = 16
 _EXCERPT = 32
 """Most successive windows that are taken from one scene. A smaller batch takes fewer, and so stays mixed."""
-_BARREN_SCENES = 200
 
 
 def _windows(feed: Feed, scene: Scene, lasts: range) -> list[list[Encoded]]:
@@ -51,7 +50,7 @@ class Windows:
             lasts = [last for last in frames if grid.margin(truth.joints[0, last, 0]) > 0]
             made = _windows(self.feed, scene, frames)
             windows += [made[last - frames.start] for last in lasts]
-            if (scenes := scenes + 1) == _BARREN_SCENES and not windows:
+            if (scenes := scenes + 1) == BARREN_SCENES and not windows:
                 raise no_people()
             velocities = scene.pelvis_velocities()[0] @ scene.mount.rotation.T
             columns = (

@@ -30,7 +30,8 @@ AT_PELVIS = 0.16
 _CLEAR_OF_PELVIS = 0.35
 """A cell further than this from every pelvis is a negative [m]. Those between follow the peak."""
 _BLOCK_BATCHES = 32
-_BARREN_SCENES = 200
+BARREN_SCENES = 200
+"""Data is refused once so many scenes in a row have given no sample."""
 _EXCERPT_FRAMES = 96
 UNSEEN_SECONDS = 0.6
 """A person with no points for this long is no longer to be detected: holding them is the tracker's job."""
@@ -73,7 +74,7 @@ class SampledTask(ABC):
             if corpus.augmented and self.design.radar == "pseudo":
                 scene = sparser(scene, rng)
             samples += self.samples(mirrored(scene) if rng.random() < 0.5 else scene, rng, corpus.costly)
-            if (scenes := scenes + 1) == _BARREN_SCENES and not samples:
+            if (scenes := scenes + 1) == BARREN_SCENES and not samples:
                 raise no_people()
         return shuffled_batches(samples, size, rng)
 
